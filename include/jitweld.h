@@ -1,0 +1,355 @@
+/* Jitweld: lazy arrays whose operations fuse into few GPU or CPU kernels.
+ *
+ * 1. Arrays are immutable values. A handle keeps its meaning until it is released.
+ * 2. Arguments are borrowed. Results belong to the thread's innermost open scope.
+ * 3. Only a call that takes `jw_array *` replaces one of your handles.
+ * 4. A failed op returns an error value, which later ops pass on.
+ *
+ * Every function may be called from any thread. Handles may cross threads; scopes belong to one.
+ */
+#ifndef JITWELD_H
+#define JITWELD_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* ---- Types -------------------------------------------------------------------------------- */
+
+/* clang-format off */
+typedef struct { uint64_t id; } jw_array;  /* 0 is "none" */
+typedef struct { uint64_t id; } jw_scope;
+typedef struct { uint64_t id; } jw_device; /* equal ids are the same device; 0 is "none" */
+typedef struct { uint64_t bits; } jw_key;  /* names a stream of random numbers */
+typedef struct { uint64_t bits; } jw_axes; /* the axes of a reduction */
+
+#define JW_MAX_RANK 8
+typedef struct { int64_t rank, dim[JW_MAX_RANK]; } jw_shape;
+typedef struct { int64_t start, stop, step; } jw_range; /* as in Python; step 0 is an error */
+#define JW_END INT64_MAX /* as a stop: to the end, in the step's direction */
+/* clang-format on */
+
+/* These numbers are fixed; new ones are appended. */
+typedef enum {
+    JW_OK = 0,
+    JW_ERR_ARG,     /* a bad pointer, count, axis, range or setting */
+    JW_ERR_SHAPE,   /* shapes that do not go together, or a negative length */
+    JW_ERR_DTYPE,   /* a dtype that the op does not take, or a scalar that does not fit */
+    JW_ERR_HANDLE,  /* an array or scope that is none, released or ended */
+    JW_ERR_INDEX,   /* an index array held a value out of range */
+    JW_ERR_MEMORY,  /* no memory, or more than the "memory_limit" setting */
+    JW_ERR_DEVICE,  /* a missing or failed device, or operands on different devices */
+    JW_ERR_COMPILE, /* a kernel that had to be compiled could not be */
+    JW_ERR_IO,      /* a file could not be read or written */
+    JW_ERR_FORMAT,  /* a file is damaged or of an unknown kind */
+    JW_ERR_LIMIT,   /* a rank or size past the library's limits */
+    JW_ERR_PEER     /* another worker or rank failed */
+} jw_status;
+
+typedef enum {
+    JW_BOOL = 1, /* one byte, 0 or 1 */
+    JW_I8,
+    JW_I16,
+    JW_I32,
+    JW_I64,
+    JW_U8,
+    JW_U16,
+    JW_U32,
+    JW_U64,
+    JW_F16,
+    JW_BF16,
+    JW_F32,
+    JW_F64
+} jw_dtype;
+
+const char *jw_dtype_name(jw_dtype dtype); /* "f32"; "?" if unknown */
+size_t jw_dtype_size(jw_dtype dtype);      /* bytes an element; 0 if unknown */
+
+/* ---- Errors ------------------------------------------------------------------------------- */
+
+/* Each thread remembers its first error until it is cleared. The message names the function and
+ * the values, is "" without an error, and stays valid until the error is cleared. */
+jw_status jw_error(void);
+const char *jw_error_message(void);
+void jw_error_clear(void);
+
+/* The handler is called once for each remembered error, on the failing thread, just before the
+ * failing call returns. The default prints the message to stderr; NULL silences it. */
+typedef void jw_error_handler(jw_status status, const char *message, void *context);
+void jw_on_error(jw_error_handler *handler, void *context);
+
+/* ---- Lifetime ----------------------------------------------------------------------------- */
+
+/* Ending a scope releases its handles and ends the scopes left open inside it. Handles made
+ * outside any scope live until they are released. */
+jw_scope jw_begin(void);
+jw_scope jw_begin_grad(void); /* also keeps the history that jw_grad needs, until it ends */
+void jw_end(jw_scope scope);
+jw_array jw_end_with(jw_scope scope, jw_array x); /* x moves to the enclosing scope */
+
+jw_array jw_copy(jw_array x); /* a new handle; no data moves */
+jw_array jw_keep(jw_array x); /* a new handle, in no scope */
+void jw_release(jw_array x);  /* needed after jw_keep, else optional; ignores none and errors */
+
+/* Gives *variable a new handle to x, in the old handle's scope, and releases the old one. A none
+ * or kept variable gets a kept handle. A weak scalar takes the variable's shape and dtype. On
+ * failure nothing changes. Carry a loop's state this way, and the loop needs no new kernels. */
+jw_status jw_set(jw_array *variable, jw_array x);
+
+/* ---- Devices ------------------------------------------------------------------------------ */
+
+/* A thread creates arrays on its current device: at first the "device" setting, else the first
+ * GPU, else the CPU. Results follow their operands, and mixing devices is an error. */
+int jw_gpu_count(void);
+jw_device jw_cpu(void);
+jw_device jw_gpu(int index); /* none, and an error, if there is no such GPU */
+jw_device jw_current_device(void);
+jw_device jw_device_of(jw_array x);
+const char *jw_device_name(jw_device device); /* "cpu", "cuda:0 (NVIDIA H100 80GB HBM3)" */
+jw_status jw_use(jw_device device);
+jw_array jw_to_device(jw_array x, jw_device device); /* waits; gradients flow back through it */
+
+/* ---- Creating arrays ---------------------------------------------------------------------- */
+
+/* Weak scalars are kernel arguments, and take the other operand's dtype and device. Two of them
+ * give a weak scalar; one alone counts as i64 or f32. */
+jw_array jw_int(int64_t value);
+jw_array jw_uint(uint64_t value);
+jw_array jw_float(double value);
+
+jw_shape jw_dims_n(size_t n, const int64_t *dims); /* n = 0 gives the shape of a scalar */
+
+jw_array jw_zeros(jw_dtype dtype, jw_shape shape);
+jw_array jw_ones(jw_dtype dtype, jw_shape shape);
+jw_array jw_full(jw_dtype dtype, jw_shape shape, jw_array value); /* casts and broadcasts value */
+jw_array jw_arange(jw_dtype dtype, int64_t n);                    /* 0, 1, ..., n - 1 */
+
+/* Copies row-major elements; `bytes` must be their exact size. */
+jw_array jw_from_host(jw_dtype dtype, jw_shape shape, const void *data, size_t bytes);
+
+/* Reads an IDX file, plain or gzipped. */
+jw_array jw_load(const char *path);
+
+/* A random value depends on its key and its index alone, and is the same on every device. Use a
+ * key for one array; jw_fold derives as many independent keys as you need. */
+jw_key jw_seed(uint64_t seed);
+jw_key jw_fold(jw_key key, uint64_t n);
+jw_array jw_uniform(jw_dtype dtype, jw_shape shape, jw_key key); /* floats in [0, 1) */
+jw_array jw_normal(jw_dtype dtype, jw_shape shape, jw_key key);  /* mean 0, variance 1 */
+jw_array jw_permutation(jw_dtype dtype, int64_t n, jw_key key);  /* jw_arange, shuffled */
+
+/* ---- Properties: none of these evaluates --------------------------------------------------- */
+
+jw_shape jw_shape_of(jw_array x);     /* rank -1 on error */
+jw_dtype jw_dtype_of(jw_array x);     /* 0 on error */
+int64_t jw_dim(jw_array x, int axis); /* negative axes count from the end; -1 on error */
+int64_t jw_size(jw_array x);          /* -1 on error */
+
+/* ---- Element-wise functions ---------------------------------------------------------------
+ * Operands broadcast as in NumPy. Promotion and special values follow the Python Array API
+ * standard; docs/arrays.md settles what it leaves open. */
+
+/* Of integers and floats, not of bool alone. Integers wrap; division by zero gives 0. */
+jw_array jw_neg(jw_array x);
+jw_array jw_positive(jw_array x);
+jw_array jw_abs(jw_array x);
+jw_array jw_sign(jw_array x);
+jw_array jw_square(jw_array x);
+jw_array jw_floor(jw_array x);
+jw_array jw_ceil(jw_array x);
+jw_array jw_trunc(jw_array x);
+jw_array jw_round(jw_array x); /* ties go to even */
+jw_array jw_real(jw_array x);
+jw_array jw_conj(jw_array x);
+jw_array jw_add(jw_array a, jw_array b);
+jw_array jw_sub(jw_array a, jw_array b);
+jw_array jw_mul(jw_array a, jw_array b);
+jw_array jw_floor_div(jw_array a, jw_array b); /* Python's a // b */
+jw_array jw_remainder(jw_array a, jw_array b); /* Python's a % b */
+jw_array jw_pow(jw_array a, jw_array b);
+jw_array jw_fma(jw_array a, jw_array b, jw_array c); /* a * b + c, rounded once */
+
+/* Of floats; integers and bool count as f32. */
+jw_array jw_reciprocal(jw_array x);
+jw_array jw_sqrt(jw_array x);
+jw_array jw_rsqrt(jw_array x);
+jw_array jw_exp(jw_array x);
+jw_array jw_expm1(jw_array x);
+jw_array jw_log(jw_array x);
+jw_array jw_log1p(jw_array x);
+jw_array jw_log2(jw_array x);
+jw_array jw_log10(jw_array x);
+jw_array jw_sin(jw_array x);
+jw_array jw_cos(jw_array x);
+jw_array jw_tan(jw_array x);
+jw_array jw_asin(jw_array x);
+jw_array jw_acos(jw_array x);
+jw_array jw_atan(jw_array x);
+jw_array jw_sinh(jw_array x);
+jw_array jw_cosh(jw_array x);
+jw_array jw_tanh(jw_array x);
+jw_array jw_asinh(jw_array x);
+jw_array jw_acosh(jw_array x);
+jw_array jw_atanh(jw_array x);
+jw_array jw_erf(jw_array x);
+jw_array jw_sigmoid(jw_array x);
+jw_array jw_div(jw_array a, jw_array b);
+jw_array jw_atan2(jw_array y, jw_array x);
+jw_array jw_hypot(jw_array a, jw_array b);
+jw_array jw_logaddexp(jw_array a, jw_array b);
+jw_array jw_copysign(jw_array magnitude, jw_array sign);
+jw_array jw_nextafter(jw_array from, jw_array toward);
+
+/* Of any dtype. A NaN operand gives NaN. */
+jw_array jw_maximum(jw_array a, jw_array b);
+jw_array jw_minimum(jw_array a, jw_array b);
+jw_array jw_clip(jw_array x, jw_array low, jw_array high); /* minimum(maximum(x, low), high) */
+
+/* Of any dtype, giving bool. */
+jw_array jw_eq(jw_array a, jw_array b);
+jw_array jw_ne(jw_array a, jw_array b);
+jw_array jw_lt(jw_array a, jw_array b);
+jw_array jw_le(jw_array a, jw_array b);
+jw_array jw_gt(jw_array a, jw_array b);
+jw_array jw_ge(jw_array a, jw_array b);
+jw_array jw_isnan(jw_array x);
+jw_array jw_isinf(jw_array x);
+jw_array jw_isfinite(jw_array x);
+jw_array jw_signbit(jw_array x);
+jw_array jw_logical_not(jw_array x); /* whatever is not zero is true */
+jw_array jw_logical_and(jw_array a, jw_array b);
+jw_array jw_logical_or(jw_array a, jw_array b);
+jw_array jw_logical_xor(jw_array a, jw_array b);
+
+/* Of integers and bool. */
+jw_array jw_bitwise_invert(jw_array x);
+jw_array jw_bitwise_and(jw_array a, jw_array b);
+jw_array jw_bitwise_or(jw_array a, jw_array b);
+jw_array jw_bitwise_xor(jw_array a, jw_array b);
+
+/* Of integers. A count that is negative or past the width shifts every bit out. */
+jw_array jw_shift_left(jw_array x, jw_array count);
+jw_array jw_shift_right(jw_array x, jw_array count);
+
+/* `yes` where the condition is not zero, else `no`. */
+jw_array jw_where(jw_array condition, jw_array yes, jw_array no);
+
+/* Floats to integers truncate and saturate, and NaN gives 0. Integers to integers wrap. */
+jw_array jw_cast(jw_array x, jw_dtype dtype);
+
+/* ---- Reductions ---------------------------------------------------------------------------
+ * jw_sum(x, JW_ALL), jw_sum(x, jw_along(0, 2)); jw_along_keep(-1) leaves the axis at length 1.
+ * f16 and bf16 accumulate in f32. */
+
+jw_axes jw_along_n(size_t n, const int *axes);
+jw_axes jw_along_keep_n(size_t n, const int *axes);
+jw_axes jw_all_axes(void);
+#define JW_ALL jw_all_axes()
+
+/* Signed integers and bool give i64, unsigned integers u64. */
+jw_array jw_sum(jw_array x, jw_axes axes);
+jw_array jw_prod(jw_array x, jw_axes axes);
+
+/* NaN wins. Reducing an axis of length 0 is an error. The arg forms give the first such position,
+ * as i64, counted row-major over the reduced axes. */
+jw_array jw_min(jw_array x, jw_axes axes);
+jw_array jw_max(jw_array x, jw_axes axes);
+jw_array jw_argmin(jw_array x, jw_axes axes);
+jw_array jw_argmax(jw_array x, jw_axes axes);
+
+jw_array jw_any(jw_array x, jw_axes axes);
+jw_array jw_all(jw_array x, jw_axes axes);
+
+/* Integers and bool give f32. The variance divides by the count less `correction`. */
+jw_array jw_mean(jw_array x, jw_axes axes);
+jw_array jw_var(jw_array x, jw_axes axes, double correction);
+jw_array jw_std(jw_array x, jw_axes axes, double correction);
+jw_array jw_logsumexp(jw_array x, jw_axes axes);
+jw_array jw_softmax(jw_array x, jw_axes axes); /* has the shape of x */
+
+/* ---- Views: index arithmetic inside the kernel that reads them ------------------------------ */
+
+jw_array jw_reshape(jw_array x, jw_shape shape); /* one length may be -1: whatever is left */
+jw_array jw_broadcast(jw_array x, jw_shape shape);
+jw_array jw_transpose(jw_array x);                            /* swaps the last two axes */
+jw_array jw_permute_n(jw_array x, size_t n, const int *axes); /* axis i is axes[i] of x */
+jw_array jw_roll(jw_array x, int axis, int64_t shift);
+
+jw_range jw_span(int64_t start, int64_t stop);
+jw_range jw_span_by(int64_t start, int64_t stop, int64_t step);
+
+/* One range for each of the first n axes; the other axes stay whole. */
+jw_array jw_slice_n(jw_array x, size_t n, const jw_range *ranges);
+
+/* ---- Indexing and products ---------------------------------------------------------------- */
+
+/* x with the slice replaced by `value`, cast to x's dtype and broadcast to the slice. When nothing
+ * else needs the old x, as in jw_set(&x, jw_with_slice(x, ...)), it costs only the slice. */
+jw_array jw_with_slice_n(jw_array x, jw_array value, size_t n, const jw_range *ranges);
+
+/* The axes of `indices` take the place of `axis`. Negative indices count from the end. An index
+ * out of range is reported by the next call that waits, as JW_ERR_INDEX. */
+jw_array jw_take(jw_array x, jw_array indices, int axis);
+
+/* Appends an axis of length `classes`. An index outside [0, classes) is reported as in jw_take. */
+jw_array jw_one_hot(jw_array indices, int64_t classes, jw_dtype dtype);
+
+/* As in NumPy: leading axes are batches and broadcast, and a vector counts as a row or column. */
+jw_array jw_matmul(jw_array a, jw_array b);
+
+/* ---- Gradients ---------------------------------------------------------------------------- */
+
+/* Inside a gradient scope: the derivatives of y, one float, with respect to n float arrays. They
+ * are lazy, and can be differentiated again. Arrays older than the scope are leaves, and one that
+ * y does not depend on gets zeros. On failure every gradient is an error value. */
+jw_status jw_grad(jw_array y, size_t n, const jw_array *with_respect_to, jw_array *gradients);
+jw_array jw_detach(jw_array x); /* the same values without their history */
+
+/* ---- Evaluation --------------------------------------------------------------------------- */
+
+/* Enqueues the kernels that store these arrays and the thread's pending variables. */
+jw_status jw_eval_n(size_t n, const jw_array *arrays);
+
+/* Waits for all that this thread has enqueued. */
+jw_status jw_sync(void);
+
+/* These evaluate and wait. jw_to_host casts to `dtype`; `bytes` must be the exact size. */
+jw_status jw_to_host(jw_array x, jw_dtype dtype, void *out, size_t bytes);
+double jw_item(jw_array x);      /* of an array with one element; NaN on error */
+int64_t jw_item_int(jw_array x); /* likewise; exact, else an error and 0 */
+
+/* ---- Settings and counters ---------------------------------------------------------------- */
+
+/* Overrides a setting for the whole process: jw_configure("max_depth", "100") does what
+ * JITWELD_MAX_DEPTH=100 does. NULL restores the default. docs/settings.md lists them. */
+jw_status jw_configure(const char *name, const char *value);
+
+/* Totals for the process, by name; -1 if the name is unknown.
+ *   "programs"              distinct kernels needed so far
+ *   "launches"              kernels run
+ *   "interpreted_launches"  those of them that ran on the interpreter
+ *   "compiles"              kernels compiled
+ *   "disk_hits"             kernels found in the disk cache
+ *   "plans"                 evaluations that were planned afresh
+ *   "live_handles"          handles not yet released
+ *   "live_bytes"            device memory that arrays hold now
+ *   "peak_bytes"            the most that "live_bytes" has been
+ *   "reserved_bytes"        "live_bytes" plus what the pools keep idle */
+int64_t jw_counter(const char *name);
+
+const char *jw_version(void); /* of the library in use, as "major.minor.patch" */
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#ifndef JW_NO_SUGAR
+#include "jitweld_sugar.h"
+#endif
+
+#endif

@@ -1,0 +1,34 @@
+/* The thread's first error, and warnings. */
+#pragma once
+
+#include <jitweld.h>
+
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/* The one place where errors are raised. Unless the thread already has an error, it remembers
+ * "<public function>: <message>". Returns `status`. */
+jw_status fail(jw_status status, const char *format, ...) PRINTF_LIKE(2);
+jw_status fail_no_memory(void);
+
+/* Names the public function that the thread's errors are blamed on. */
+void error_blame(const char *function);
+
+/* Hands an error not yet reported to the user's handler. No lock may be held. */
+void error_report(void);
+
+/* Between these, errors are returned but not remembered: for work that nobody asked for. */
+void error_mute(void);
+void error_unmute(void);
+
+/* The message of the thread's latest failure, remembered or not, without a function's name. */
+const char *error_latest(void);
+
+/* Prints "jitweld: <message>" as one line on stderr. */
+void warn(const char *format, ...) PRINTF_LIKE(1);
+
+#define TRY(call) \
+    do { \
+        jw_status status_ = (call); \
+        if (status_ != JW_OK) \
+            return status_; \
+    } while (0)
