@@ -1,0 +1,1 @@
+add_unit_test(io_idx test_idx.c ../scratch/scratch.c)
