@@ -1,0 +1,276 @@
+/* Trains a small network to tell ten kinds of clothing apart, on the GPU if there is one.
+ *
+ * Read it from the top: the options, the data, one epoch, and main. The network and its step are
+ * in mlp.c. Nothing here names a kernel or a device: Jitweld fuses the array operations, runs them
+ * at once on its interpreter, and switches to compiled kernels as those become ready. */
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <jitweld.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "mlp.h"
+
+/* ---- 1. The options ----------------------------------------------------------------------- */
+
+#define DEBIAN_DATA "/usr/share/datasets/fashion-mnist"
+
+static const char usage[] =
+    "usage: sgd [--data DIR] [--epochs N] [--batch N] [--rate R] [--seed N]\n"
+    "\n"
+    "  --data DIR  the four IDX files of Fashion-MNIST or MNIST, plain or gzipped\n"
+    "              (default: $FASHION_MNIST, else " DEBIAN_DATA ")\n"
+    "  --epochs N  passes over the training set (default 10)\n"
+    "  --batch N   examples in a step (default 128)\n"
+    "  --rate R    the learning rate (default 0.01)\n"
+    "  --seed N    picks the first weights and the shuffles (default 0)\n";
+
+enum { EXIT_USAGE = 2 };
+
+typedef struct {
+    const char *data;
+    int64_t epochs, batch, seed;
+    double rate;
+} options;
+
+static int64_t parse_integer(const char *flag, const char *text, int64_t least, int64_t most)
+{
+    char *end;
+    errno = 0;
+    int64_t value = strtoll(text, &end, 10);
+    if (errno == 0 && end != text && *end == '\0' && value >= least && value <= most)
+        return value;
+    fprintf(stderr, "sgd: %s needs a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"\n",
+            flag, least, most, text);
+    exit(EXIT_USAGE);
+}
+
+static double parse_rate(const char *text)
+{
+    char *end;
+    double value = strtod(text, &end);
+    if (*end == '\0' && isfinite(value) && value > 0)
+        return value;
+    fprintf(stderr, "sgd: --rate needs a positive number, not \"%s\"\n", text);
+    exit(EXIT_USAGE);
+}
+
+static options parse_options(int argc, char **argv)
+{
+    static const struct option flags[] = {
+        {"data", required_argument, NULL, 'd'},
+        {"epochs", required_argument, NULL, 'e'},
+        {"batch", required_argument, NULL, 'b'},
+        {"rate", required_argument, NULL, 'r'},
+        {"seed", required_argument, NULL, 's'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    const char *data = getenv("FASHION_MNIST");
+    options chosen = {
+        .data = data && *data ? data : DEBIAN_DATA, .epochs = 10, .batch = 128, .rate = 0.01};
+    for (int flag; (flag = getopt_long(argc, argv, "h", flags, NULL)) != -1;) {
+        switch (flag) {
+        case 'd': chosen.data = optarg; break;
+        case 'e': chosen.epochs = parse_integer("--epochs", optarg, 1, INT32_MAX); break;
+        case 'b': chosen.batch = parse_integer("--batch", optarg, 1, INT32_MAX); break;
+        case 'r': chosen.rate = parse_rate(optarg); break;
+        case 's': chosen.seed = parse_integer("--seed", optarg, 0, INT64_MAX); break;
+        case 'h': fputs(usage, stdout); exit(EXIT_SUCCESS);
+        default: fputs(usage, stderr); exit(EXIT_USAGE);
+        }
+    }
+    if (optind < argc) {
+        fprintf(stderr, "sgd: unexpected argument \"%s\"\n%s", argv[optind], usage);
+        exit(EXIT_USAGE);
+    }
+    return chosen;
+}
+
+/* ---- 2. The data -------------------------------------------------------------------------- */
+
+enum { IMAGE_SIDE = 28 };
+
+typedef struct {
+    jw_array images; /* (count, 28, 28) bytes */
+    jw_array labels; /* (count,) bytes */
+    int64_t count;
+} dataset;
+
+/* A failed call has printed its own message by now, and left an error that stays until it is
+ * cleared. So we check where it suits us, not after every call. */
+static void stop_on_error(void)
+{
+    if (jw_error() != JW_OK)
+        exit(EXIT_FAILURE);
+}
+
+static _Noreturn void reject_file(const char *path, const char *problem)
+{
+    fprintf(stderr,
+            "sgd: %s %s.\n"
+            "Get the data with `sudo apt-get install --reinstall dataset-fashion-mnist`, or\n"
+            "download the four files from https://github.com/zalandoresearch/fashion-mnist\n"
+            "and name their folder with --data.\n",
+            path, problem);
+    exit(EXIT_FAILURE);
+}
+
+static void find_file(char path[PATH_MAX], const char *folder, const char *part, const char *name)
+{
+    snprintf(path, PATH_MAX, "%s/%s-%s", folder, part, name);
+    if (access(path, F_OK) != 0)
+        snprintf(path, PATH_MAX, "%s/%s-%s.gz", folder, part, name);
+}
+
+/* jw_load puts the whole file on the device, where it stays: no step uploads anything. */
+static jw_array load_bytes(const char *path, int rank)
+{
+    jw_array array = jw_load(path);
+    if (jw_error() == JW_ERR_IO || jw_error() == JW_ERR_FORMAT)
+        reject_file(path, "could not be loaded");
+    stop_on_error();
+    if (jw_dtype_of(array) != JW_U8 || jw_shape_of(array).rank != rank || jw_size(array) == 0)
+        reject_file(path, "is empty, or holds the wrong kind of array");
+    return array;
+}
+
+static dataset load_dataset(const char *folder, const char *part)
+{
+    char path[PATH_MAX];
+    find_file(path, folder, part, "images-idx3-ubyte");
+    jw_array images = load_bytes(path, 3);
+    if (jw_dim(images, 1) != IMAGE_SIDE || jw_dim(images, 2) != IMAGE_SIDE)
+        reject_file(path, "holds images that are not 28 by 28");
+
+    find_file(path, folder, part, "labels-idx1-ubyte");
+    jw_array labels = load_bytes(path, 1);
+    if (jw_size(labels) != jw_dim(images, 0))
+        reject_file(path, "does not hold one label for each image");
+    if (jw_item_int(jw_max(labels, JW_ALL)) >= MLP_CLASSES)
+        reject_file(path, "holds a label above 9");
+    return (dataset){images, labels, jw_size(labels)};
+}
+
+/* Rows of floats in [0, 1]. Like every operation here, this only describes an array: the cast and
+ * the division will happen inside a kernel that is needed anyway. */
+static jw_array as_inputs(jw_array images)
+{
+    return jw_div(jw_cast(jw_reshape(images, jw_dims(-1, MLP_INPUTS)), JW_F32), 255);
+}
+
+/* ---- 3. One epoch ------------------------------------------------------------------------- */
+
+typedef struct {
+    double loss, percent_right;
+} result;
+
+/* jw_item waits for the device, which is why we read the score once an epoch, not once a step. */
+static result result_of(mlp_score score, int64_t count)
+{
+    return (result){.loss = jw_item(score.loss) / (double)count,
+                    .percent_right = 100 * jw_item(score.correct) / (double)count};
+}
+
+static void show_progress(int64_t before, int64_t after, int64_t total)
+{
+    enum { WIDTH = 20 };
+    static const char bar[WIDTH + 1] = "####################";
+    int64_t filled = WIDTH * after / total;
+    if (filled == WIDTH * before / total || !isatty(STDERR_FILENO))
+        return;
+    if (after < total)
+        fprintf(stderr, "\r[%-*.*s]", WIDTH, (int)filled, bar);
+    else
+        fputs("\r\033[K", stderr); /* erases the line */
+}
+
+static result train(mlp *net, dataset data, options chosen, jw_key shuffle)
+{
+    jw_array order = jw_permutation(JW_I32, data.count, shuffle);
+    jw_eval(order);
+    mlp_score score = mlp_new_score();
+
+    for (int64_t start = 0; start < data.count && jw_error() == JW_OK; start += chosen.batch) {
+        /* A scope owns the arrays made inside it, so a step leaves nothing behind. The batch's
+         * place and length are kernel arguments, so every step uses the same kernels. */
+        jw_scope step = jw_begin();
+        jw_array picked = jw_slice(order, jw_span(start, start + chosen.batch));
+        jw_array inputs = as_inputs(jw_take(data.images, picked, 0));
+        mlp_train(net, inputs, jw_take(data.labels, picked, 0), chosen.rate, &score);
+        jw_end(step);
+        show_progress(start, start + chosen.batch, data.count);
+    }
+    return result_of(score, data.count);
+}
+
+static result test(const mlp *net, dataset data, options chosen)
+{
+    mlp_score score = mlp_new_score();
+    for (int64_t start = 0; start < data.count && jw_error() == JW_OK; start += chosen.batch) {
+        jw_scope step = jw_begin();
+        jw_range batch = jw_span(start, start + chosen.batch);
+        mlp_test(net, as_inputs(jw_slice(data.images, batch)), jw_slice(data.labels, batch),
+                 &score);
+        jw_end(step);
+    }
+    return result_of(score, data.count);
+}
+
+/* ---- 4. The run --------------------------------------------------------------------------- */
+
+static double now_in_microseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return 1e6 * (double)now.tv_sec + 1e-3 * (double)now.tv_nsec;
+}
+
+/* How much a counter has grown since the last call. */
+static int64_t growth_of(const char *counter, int64_t *last)
+{
+    int64_t before = *last;
+    *last = jw_counter(counter);
+    return *last - before;
+}
+
+int main(int argc, char **argv)
+{
+    options chosen = parse_options(argc, argv);
+    jw_scope run = jw_begin();
+    dataset training = load_dataset(chosen.data, "train");
+    dataset held_out = load_dataset(chosen.data, "t10k");
+    printf("training on %s with %" PRId64 " images\n", jw_device_name(jw_current_device()),
+           training.count);
+
+    /* Random numbers come from keys. Fold 0 makes the weights, and fold n shuffles epoch n. */
+    jw_key key = jw_seed((uint64_t)chosen.seed);
+    mlp net = mlp_create(jw_fold(key, 0));
+
+    double steps = ceil((double)training.count / (double)chosen.batch);
+    int64_t programs = 0, compiles = 0;
+    result tested = {0};
+    for (int64_t epoch = 1; epoch <= chosen.epochs; epoch++) {
+        jw_scope scope = jw_begin();
+        double start = now_in_microseconds();
+        result trained = train(&net, training, chosen, jw_fold(key, (uint64_t)epoch));
+        double step_time = (now_in_microseconds() - start) / steps;
+        tested = test(&net, held_out, chosen);
+        jw_end(scope);
+        stop_on_error();
+
+        printf("epoch %2" PRId64 ": loss %.4f, accuracy %.1f%% (held out %.1f%%), ", epoch,
+               trained.loss, trained.percent_right, tested.percent_right);
+        printf("%.0f us a step, %" PRId64 " new kernels, %" PRId64 " compiled\n", step_time,
+               growth_of("programs", &programs), growth_of("compiles", &compiles));
+        fflush(stdout);
+    }
+    printf("test accuracy %.1f%%\n", tested.percent_right);
+    jw_end(run);
+    return EXIT_SUCCESS;
+}

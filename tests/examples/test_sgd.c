@@ -1,0 +1,285 @@
+/* Runs the sgd example as a user would, on a small data set that is easy to learn.
+ *
+ *     JITWELD_DEVICE=cpu test_sgd PATH_OF_SGD */
+#include <fcntl.h>
+#include <jitweld.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "../scratch/scratch.h"
+
+enum { EXIT_USAGE = 2, EXIT_SKIPPED = 77 };
+enum { SIDE = 28, PIXELS = SIDE * SIDE, EPOCHS = 3 };
+enum { TRAINING_IMAGES = 500, TEST_IMAGES = 150 }; /* both end in a short batch */
+
+static const char *sgd_path;
+
+/* ---- The data: class c is noise with a bright band at row 2c -------------------------------- */
+
+static size_t put_header(uint8_t *file, int rank, int count)
+{
+    const uint8_t header[] = {
+        0, 0, 8, (uint8_t)rank, 0, 0, (uint8_t)(count >> 8), (uint8_t)count, 0, 0, 0, SIDE,
+        0, 0, 0, SIDE};
+    size_t size = 4 + 4 * (size_t)rank;
+    memcpy(file, header, size);
+    return size;
+}
+
+static void write_images(const char *path, int count)
+{
+    static uint8_t file[16 + TRAINING_IMAGES * PIXELS];
+    size_t size = put_header(file, 3, count);
+    uint32_t noise = (uint32_t)count;
+    for (int i = 0; i < count * PIXELS; i++) {
+        noise = noise * 1664525 + 1013904223;
+        bool in_band = i % PIXELS / SIDE / 2 == i / PIXELS % 10;
+        file[size++] = (uint8_t)((noise >> 26) + (in_band ? 190 : 0));
+    }
+    (strstr(path, ".gz") ? write_gzip_file : write_file)(path, file, size);
+}
+
+static void write_labels(const char *path, int count, int classes)
+{
+    uint8_t file[8 + TRAINING_IMAGES];
+    size_t size = put_header(file, 1, count);
+    for (int i = 0; i < count; i++)
+        file[size++] = (uint8_t)(i % classes);
+    (strstr(path, ".gz") ? write_gzip_file : write_file)(path, file, size);
+}
+
+/* ---- Running it --------------------------------------------------------------------------- */
+
+typedef struct {
+    int status;
+    char out[2048], err[2048];
+} outcome;
+
+static void read_into(char *text, size_t room, const char *path)
+{
+    char *whole = read_text(path);
+    snprintf(text, room, "%s", whole);
+    free(whole);
+}
+
+#define run_sgd(...) run_command((const char *[]){sgd_path, __VA_ARGS__, NULL})
+
+static outcome run_command(const char *const *arguments)
+{
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addopen(&files, 1, "out", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_addopen(&files, 2, "err", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    pid_t child;
+    int status;
+    assert_int_equal(posix_spawn(&child, arguments[0], &files, NULL, (char **)arguments, environ),
+                     0);
+    posix_spawn_file_actions_destroy(&files);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFEXITED(status));
+
+    outcome run = {.status = WEXITSTATUS(status)};
+    read_into(run.out, sizeof run.out, "out");
+    read_into(run.err, sizeof run.err, "err");
+    return run;
+}
+
+static outcome train(const char *jit, const char *cache, const char *seed)
+{
+    assert_int_equal(setenv("JITWELD_JIT", jit, 1) || setenv("JITWELD_CACHE_DIR", cache, 1), 0);
+    outcome run = run_sgd("--data", "my data", "--epochs", "3", "--batch", "32", "--seed", seed);
+    assert_string_equal(run.err, "");
+    assert_int_equal(run.status, 0);
+    return run;
+}
+
+typedef struct {
+    char scores[80]; /* the loss and the accuracies, as printed */
+    double loss;
+    long new_kernels, compiled;
+} epoch_line;
+
+static const char *after(const char *text, const char *marker)
+{
+    assert_contains(text, marker);
+    return strstr(text, marker) + strlen(marker);
+}
+
+static epoch_line epoch_of(const outcome *run, int epoch)
+{
+    char label[32];
+    snprintf(label, sizeof label, "\nepoch %2d: loss ", epoch);
+    const char *text = after(run->out, label);
+    epoch_line line = {.loss = strtod(text, NULL),
+                       .new_kernels = strtol(after(text, "us a step, "), NULL, 10),
+                       .compiled = strtol(after(text, "new kernels, "), NULL, 10)};
+    snprintf(line.scores, sizeof line.scores, "%.*s", (int)(after(text, ")") - text), text);
+    return line;
+}
+
+static void assert_same_scores(const outcome *a, const outcome *b)
+{
+    for (int epoch = 1; epoch <= EPOCHS; epoch++) {
+        epoch_line in_a = epoch_of(a, epoch), in_b = epoch_of(b, epoch);
+        assert_string_equal(in_a.scores, in_b.scores);
+    }
+}
+
+/* ---- Training ----------------------------------------------------------------------------- */
+
+/* Compiling takes most of the time, so the tests share one run that compiles every kernel. */
+static outcome first_run;
+
+static int train_once(void **state)
+{
+    if (scratch_enter(state) != 0 || mkdir("my data", S_IRWXU) != 0)
+        return -1;
+    write_images("my data/train-images-idx3-ubyte.gz", TRAINING_IMAGES);
+    write_labels("my data/train-labels-idx1-ubyte", TRAINING_IMAGES, 10);
+    write_images("my data/t10k-images-idx3-ubyte", TEST_IMAGES);
+    write_labels("my data/t10k-labels-idx1-ubyte.gz", TEST_IMAGES, 10);
+    first_run = train("sync", "warm", "1");
+    return 0;
+}
+
+static void it_names_the_device_and_learns(void **state)
+{
+    (void)state;
+    char *end;
+    assert_contains(first_run.out, getenv("JITWELD_DEVICE"));
+    assert_true(epoch_of(&first_run, EPOCHS).loss < epoch_of(&first_run, 1).loss / 4);
+    assert_true(strtod(after(first_run.out, "\ntest accuracy "), &end) >= 95);
+    assert_string_equal(end, "%\n");
+}
+
+static void only_the_first_epoch_needs_new_kernels(void **state)
+{
+    (void)state;
+    assert_true(epoch_of(&first_run, 1).new_kernels > 0);
+    for (int epoch = 2; epoch <= EPOCHS; epoch++)
+        assert_int_equal(epoch_of(&first_run, epoch).new_kernels, 0);
+}
+
+static void a_second_run_compiles_nothing(void **state)
+{
+    (void)state;
+    assert_true(epoch_of(&first_run, 1).compiled > 0);
+    const char *const modes[] = {"sync", "async"};
+    for (size_t i = 0; i < sizeof modes / sizeof *modes; i++) {
+        outcome run = train(modes[i], "warm", "1");
+        assert_same_scores(&run, &first_run);
+        for (int epoch = 1; epoch <= EPOCHS; epoch++)
+            assert_int_equal(epoch_of(&run, epoch).compiled, 0);
+    }
+}
+
+static void every_tier_gives_the_same_scores(void **state)
+{
+    (void)state;
+    outcome interpreted = train("off", "cold", "1"), mixed = train("async", "cold", "1");
+    assert_same_scores(&interpreted, &first_run);
+    assert_same_scores(&mixed, &first_run);
+}
+
+static void another_seed_gives_other_scores(void **state)
+{
+    (void)state;
+    outcome run = train("sync", "warm", "2");
+    epoch_line other = epoch_of(&run, 1), first = epoch_of(&first_run, 1);
+    assert_string_not_equal(other.scores, first.scores);
+}
+
+/* ---- Bad input ---------------------------------------------------------------------------- */
+
+static void assert_rejects(outcome run, const char *path, const char *cause)
+{
+    assert_int_equal(run.status, EXIT_FAILURE);
+    assert_contains(run.err, path);
+    assert_contains(run.err, cause);
+    assert_contains(run.err, "dataset-fashion-mnist");
+}
+
+static void missing_data_is_named(void **state)
+{
+    (void)state;
+    assert_int_equal(setenv("FASHION_MNIST", "elsewhere", 1), 0);
+    assert_rejects(run_sgd("--epochs", "1"), "elsewhere/train-images-idx3-ubyte", "No such file");
+    assert_rejects(run_sgd("--data", "absent"), "absent/train-images-idx3-ubyte", "No such file");
+}
+
+static void bad_data_is_named(void **state)
+{
+    (void)state;
+    const char *images = "bad/train-images-idx3-ubyte.gz", *labels = "bad/train-labels-idx1-ubyte";
+    assert_int_equal(mkdir("bad", S_IRWXU), 0);
+    write_images(images, 20);
+    write_labels(labels, 19, 10);
+    assert_rejects(run_sgd("--data", "bad"), labels, "one label for each image");
+    write_labels(labels, 20, 11);
+    assert_rejects(run_sgd("--data", "bad"), labels, "a label above 9");
+    cut_file(images, file_size(images) / 2);
+    assert_rejects(run_sgd("--data", "bad"), images, "cut off");
+    write_labels(images, 20, 10);
+    assert_rejects(run_sgd("--data", "bad"), images, "wrong kind of array");
+}
+
+static void bad_flags_are_named(void **state)
+{
+    (void)state;
+    const char *const flags[][2] = {
+        {"--epochs", "0"},
+        {"--epochs", "3x"},
+        {"--batch", "-1"},
+        {"--batch", ""},
+        {"--rate", "nan"},
+        {"--rate", "0"},
+        {"--seed", "99999999999999999999"},
+        {"--colour", NULL},
+        {"--data", NULL},
+        {"stray", NULL},
+    };
+    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
+        outcome run = run_sgd(flags[i][0], flags[i][1]);
+        assert_int_equal(run.status, EXIT_USAGE);
+        assert_string_equal(run.out, "");
+        run.err[strcspn(run.err, "\n")] = '\0'; /* the usage, which follows, names every flag */
+        assert_contains(run.err, flags[i][0]);
+    }
+}
+
+static void help_is_no_error(void **state)
+{
+    (void)state;
+    outcome run = run_sgd("--help");
+    assert_int_equal(run.status, 0);
+    assert_contains(run.out, "usage: sgd");
+}
+
+int main(int argc, char **argv)
+{
+    const char *device = getenv("JITWELD_DEVICE");
+    if (argc != 2 || !device) {
+        fputs("usage: JITWELD_DEVICE=cpu|cuda:0 test_sgd ABSOLUTE_PATH_OF_SGD\n", stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(device, "cpu") != 0 && jw_gpu_count() == 0)
+        return EXIT_SKIPPED;
+    sgd_path = argv[1];
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(it_names_the_device_and_learns),
+        cmocka_unit_test(only_the_first_epoch_needs_new_kernels),
+        cmocka_unit_test(a_second_run_compiles_nothing),
+        cmocka_unit_test(every_tier_gives_the_same_scores),
+        cmocka_unit_test(another_seed_gives_other_scores),
+        cmocka_unit_test(missing_data_is_named),
+        cmocka_unit_test(bad_data_is_named),
+        cmocka_unit_test(bad_flags_are_named),
+        cmocka_unit_test(help_is_no_error),
+    };
+    return cmocka_run_group_tests(tests, train_once, scratch_leave);
+}
