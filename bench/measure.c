@@ -1,0 +1,181 @@
+/* The timing method, which peers.py follows too: wall-clock time, graph building included, with
+ * one wait for the device at the end of each batch of steps. */
+#include "measure.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "report.h"
+
+#define BATCH_SECONDS 0.03
+#define SETTLE_SECONDS 10.0
+
+enum { BATCHES = 7, MOST_STEPS_IN_A_BATCH = 1000, TRIAL_STEPS = 3 };
+
+/* ---- Variants ----------------------------------------------------------------------------- */
+
+static variant resolve(const workload *subject, variant wanted)
+{
+    variant chosen = subject->defaults;
+    chosen.dtype = subject->heeds & BY_DTYPE && wanted.dtype ? wanted.dtype : JW_F32;
+    if (subject->heeds & BY_SIZE && wanted.size)
+        chosen.size = wanted.size;
+    if (subject->heeds & BY_OFFSET)
+        chosen.offset = wanted.offset;
+    if (subject->heeds & BY_SHAPE && wanted.rows) {
+        chosen.rows = wanted.rows;
+        chosen.columns = wanted.columns;
+    }
+    if (subject->heeds & BY_BATCH && wanted.batch)
+        chosen.batch = wanted.batch;
+    return chosen;
+}
+
+/* Names what differs from the defaults. compare.py matches lines by this text. */
+static void report_variant(variant chosen, variant defaults)
+{
+    char text[160] = "";
+    FILE *label = fmemopen(text, sizeof text, "w");
+    if (!label)
+        give_up("the host has no memory");
+    if (chosen.dtype != JW_F32)
+        fprintf(label, " dtype=%s", jw_dtype_name(chosen.dtype));
+    if (chosen.size != defaults.size)
+        fprintf(label, " size=%" PRId64, chosen.size);
+    if (chosen.offset != defaults.offset)
+        fprintf(label, " offset=%" PRId64, chosen.offset);
+    if (chosen.rows != defaults.rows || chosen.columns != defaults.columns)
+        fprintf(label, " shape=%" PRId64 "x%" PRId64, chosen.rows, chosen.columns);
+    if (chosen.batch != defaults.batch)
+        fprintf(label, " batch=%" PRId64, chosen.batch);
+    fclose(label);
+    if (*text)
+        report_text("variant", text + 1);
+}
+
+void report_subject(const workload *subject, variant wanted)
+{
+    report_text("peer", "jitweld");
+    report_text("workload", subject->name);
+    report_variant(resolve(subject, wanted), subject->defaults);
+}
+
+/* ---- Timing ------------------------------------------------------------------------------- */
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static double seconds_a_step(trial *run, int steps)
+{
+    double start = now();
+    for (int i = 0; i < steps; i++) {
+        jw_scope scope = jw_begin();
+        take_step(run);
+        jw_end(scope);
+    }
+    jw_sync();
+    double elapsed = now() - start;
+    give_up_on_error();
+    return elapsed / steps;
+}
+
+/* Kernels compile in the background, and the steady state begins when they have all taken over. */
+static void settle(trial *run)
+{
+    const char *jit = getenv("JITWELD_JIT");
+    if (run->workload->never_repeats || (jit && strcmp(jit, "off") == 0))
+        return;
+    for (double deadline = now() + SETTLE_SECONDS; now() < deadline;) {
+        int64_t before = jw_counter("interpreted_launches");
+        seconds_a_step(run, 1);
+        if (jw_counter("interpreted_launches") == before)
+            return;
+    }
+    report_text("warning", "some kernels were still interpreted");
+}
+
+static void check(trial *run)
+{
+    jw_scope scope = jw_begin();
+    run->workload->check(run);
+    jw_end(scope);
+    give_up_on_error();
+}
+
+static int ascending(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static double steady_seconds(trial *run)
+{
+    seconds_a_step(run, TRIAL_STEPS);
+    double fitting = BATCH_SECONDS / seconds_a_step(run, TRIAL_STEPS);
+    int steps = (int)fmax(1, fmin(MOST_STEPS_IN_A_BATCH, fitting));
+    double batches[BATCHES];
+    for (int i = 0; i < BATCHES; i++)
+        batches[i] = seconds_a_step(run, steps);
+    qsort(batches, BATCHES, sizeof *batches, ascending);
+    return batches[BATCHES / 2];
+}
+
+static void time_first_and_steady(trial *run)
+{
+    double first = seconds_a_step(run, 1);
+    settle(run);
+    check(run); /* now, so that it sees the kernels that are about to be timed */
+    report_number("first_ms", 1e3 * first);
+    report_number("steady_us", 1e6 * steady_seconds(run));
+}
+
+static void time_each_step(trial *run, size_t steps)
+{
+    double *microseconds = allocate(steps, sizeof *microseconds);
+    for (size_t i = 0; i < steps; i++)
+        microseconds[i] = 1e6 * seconds_a_step(run, 1);
+    check(run);
+    report_numbers("step_us", microseconds, steps);
+    free(microseconds);
+}
+
+/* Creating the device's context is no part of a first step, for the peers either. */
+static void wake_device(void)
+{
+    const float zero = 0;
+    jw_release(jw_from_host(JW_F32, jw_dims(1), &zero, sizeof zero));
+    give_up_on_error();
+    report_text("device", jw_device_name(jw_current_device()));
+}
+
+void measure(const workload *subject, variant wanted, int64_t steps)
+{
+    jw_on_error(NULL, NULL); /* errors go into the line */
+    report_subject(subject, wanted);
+    wake_device();
+
+    jw_scope scope = jw_begin();
+    trial run = {.workload = subject, .variant = resolve(subject, wanted)};
+    if (subject->prepare)
+        subject->prepare(&run);
+    jw_sync();
+    give_up_on_error();
+
+    if (steps > 0)
+        time_each_step(&run, (size_t)steps);
+    else
+        time_first_and_steady(&run);
+    report_integer("peak_bytes", jw_counter("peak_bytes"));
+    report_integer("compiles", jw_counter("compiles"));
+    report_integer("interpreted_launches", jw_counter("interpreted_launches"));
+    report_end();
+    jw_end(scope);
+}

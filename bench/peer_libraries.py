@@ -1,0 +1,280 @@
+"""The libraries that Jitweld is compared with, each behind the same small interface.
+
+A library is imported only when it is chosen, so only that one needs to be installed. Each is
+used as its own documentation would advise: with its compiler, and with its ready-made kernels.
+"""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+Array = Any  # the libraries share an interface but no base class
+Function = Callable[..., Any]
+Step = Callable[[], Any]
+
+DTYPES = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"}
+
+WIDTHS = (784, 256, 128, 10)
+RATE = 0.01
+MOMENTUM = 0.9
+
+
+class UnsupportedError(Exception):
+    """The library has no way to run this workload."""
+
+
+class Peer(ABC):
+    """The defaults are NumPy's way of doing things."""
+
+    xp: Any  # the module with the NumPy-like functions
+    erf: Function
+    device: str
+
+    def __init__(self, dtype: str) -> None:
+        self.dtype = DTYPES[dtype]
+
+    @abstractmethod
+    def uniform(self, *shape: int) -> Array:
+        """Random values in [0, 1), stored on the device."""
+
+    @abstractmethod
+    def wait(self, result: Any) -> None:
+        """Returns once the device has computed `result`."""
+
+    def compile(self, function: Function, *, elementwise: bool = False) -> Function:
+        return function
+
+    def forget_compiled(self) -> None:
+        """Makes room in a compiler that would otherwise stop compiling new expressions."""
+        return
+
+    def softmax(self, x: Array) -> Array:
+        powers = self.xp.exp(x - x.max(-1, keepdims=True))
+        return powers / powers.sum(-1, keepdims=True)
+
+    def layernorm(self, x: Array, gain: Array, bias: Array) -> Array:
+        centred = x - x.mean(-1, keepdims=True)
+        variance = (centred * centred).mean(-1, keepdims=True)
+        return centred / self.xp.sqrt(variance + 1e-5) * gain + bias
+
+    def pi(self, points: int) -> Step:
+        return self.compile(lambda: count_inside(self.uniform(points), self.uniform(points)))
+
+    def mlp(self, batch: int) -> Step:
+        raise UnsupportedError("this library has no gradients")
+
+
+def count_inside(x: Array, y: Array) -> Array:
+    return (x**2 + y**2 < 1).sum()
+
+
+def logits_of(
+    layers: list[tuple[Array, Array]], x: Array, affine: Function, relu: Function
+) -> Array:
+    for weights, biases in layers[:-1]:
+        x = relu(affine(x, weights, biases))
+    return affine(x, *layers[-1])
+
+
+class Numpy(Peer):
+    def __init__(self, dtype: str) -> None:
+        import numpy
+        import scipy.special
+
+        super().__init__(dtype)
+        self.xp, self.erf, self.device = numpy, scipy.special.erf, "cpu"
+        self.random = numpy.random.default_rng(0)
+
+    def uniform(self, *shape: int) -> Array:
+        return self.random.random(shape, dtype="float32").astype(self.dtype, copy=False)
+
+    def wait(self, result: Any) -> None:
+        """NumPy has finished by the time it returns."""
+
+
+class Cupy(Peer):
+    def __init__(self, dtype: str) -> None:
+        import cupy
+        import cupyx.scipy.special
+
+        super().__init__(dtype)
+        self.xp, self.erf, self.device = cupy, cupyx.scipy.special.erf, "cuda:0"
+
+    def uniform(self, *shape: int) -> Array:
+        return self.xp.random.random(shape, dtype="float32").astype(self.dtype, copy=False)
+
+    def wait(self, result: Any) -> None:
+        self.xp.cuda.Device().synchronize()
+
+    def compile(self, function: Function, *, elementwise: bool = False) -> Function:
+        return self.xp.fuse(function) if elementwise else function
+
+
+class Torch(Peer):
+    def __init__(self, dtype: str) -> None:
+        import torch
+
+        super().__init__(dtype)
+        torch.set_float32_matmul_precision("highest")  # no TF32
+        self.xp, self.erf, self.device = torch, torch.erf, "cuda:0"
+        self.element = getattr(torch, self.dtype)
+
+    def uniform(self, *shape: int) -> Array:
+        return self.xp.rand(*shape, dtype=self.element, device=self.device)
+
+    def wait(self, result: Any) -> None:
+        self.xp.cuda.synchronize()
+
+    def softmax(self, x: Array) -> Array:
+        return self.xp.softmax(x, -1)
+
+    def layernorm(self, x: Array, gain: Array, bias: Array) -> Array:
+        return self.xp.nn.functional.layer_norm(x, gain.shape, gain, bias)
+
+    def mlp(self, batch: int) -> Step:
+        torch = self.xp
+        layers = [
+            ((self.uniform(m, n) - 0.5) * 0.1, torch.zeros(n, device=self.device))
+            for m, n in pairwise(WIDTHS)
+        ]
+        parameters = [array.requires_grad_() for layer in layers for array in layer]
+        optimizer = torch.optim.SGD(parameters, lr=RATE, momentum=MOMENTUM, fused=True)
+        images = self.uniform(batch, WIDTHS[0])
+        labels = torch.randint(WIDTHS[-1], (batch,), device=self.device)
+
+        @self.compile
+        def loss(x: Array, y: Array) -> Array:
+            logits = logits_of(layers, x, lambda h, w, b: torch.addmm(b, h, w), torch.relu)
+            return torch.nn.functional.cross_entropy(logits, y)
+
+        def step() -> None:
+            optimizer.zero_grad()
+            loss(images, labels).backward()
+            optimizer.step()
+
+        return step
+
+
+class TorchCompile(Torch):
+    def compile(self, function: Function, *, elementwise: bool = False) -> Function:
+        return self.xp.compile(function)
+
+    def forget_compiled(self) -> None:
+        self.xp.compiler.reset()
+
+
+class TorchGraph(Torch):
+    """Eager kernels, captured into a CUDA graph during the first step."""
+
+    def capture(self, step: Step) -> Any:
+        cuda = self.xp.cuda
+        warm_up = cuda.Stream()  # PyTorch requires a few steps on a side stream first
+        warm_up.wait_stream(cuda.current_stream())
+        with cuda.stream(warm_up):
+            for _ in range(3):
+                step()
+        cuda.current_stream().wait_stream(warm_up)
+        graph = cuda.CUDAGraph()
+        with cuda.graph(graph):
+            step()
+        return graph
+
+    def mlp(self, batch: int) -> Step:
+        step, graph = super().mlp(batch), None
+
+        def replay() -> None:
+            nonlocal graph
+            if graph is None:
+                graph = self.capture(step)
+            graph.replay()
+
+        return replay
+
+
+class Jax(Peer):
+    platform = "cuda"  # named, or JAX would fall back to the CPU without a word
+
+    def __init__(self, dtype: str) -> None:
+        os.environ["JAX_PLATFORMS"] = self.platform
+        os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+        import jax
+        import numpy
+
+        super().__init__(dtype)
+        jax.config.update("jax_default_matmul_precision", "highest")  # no TF32
+        jax.config.update("jax_enable_x64", dtype == "f64")
+        self.jax: Any = jax
+        self.xp, self.erf = jax.numpy, jax.scipy.special.erf
+        self.device = "cpu" if self.platform == "cpu" else "cuda:0"
+        self.random = numpy.random.default_rng(0)
+
+    def uniform(self, *shape: int) -> Array:
+        values = self.random.random(shape, dtype="float32")
+        return self.jax.device_put(values.astype(self.xp.dtype(self.dtype), copy=False))
+
+    def wait(self, result: Any) -> None:
+        # JAX waits for arrays, not for a device.
+        self.jax.block_until_ready(self.jax.live_arrays() if result is None else result)
+
+    def compile(self, function: Function, *, elementwise: bool = False) -> Function:
+        return self.jax.jit(function)
+
+    def softmax(self, x: Array) -> Array:
+        return self.jax.nn.softmax(x, -1)
+
+    def pi(self, points: int) -> Step:
+        random = self.jax.random
+
+        @self.compile
+        def count(key: Array) -> Array:
+            return count_inside(
+                *(random.uniform(k, (points,), self.dtype) for k in random.split(key))
+            )
+
+        key = random.key(0)
+        return lambda: count(key)
+
+    def mlp(self, batch: int) -> Step:
+        jax, xp = self.jax, self.xp
+        layers = [((self.uniform(m, n) - 0.5) * 0.1, xp.zeros(n)) for m, n in pairwise(WIDTHS)]
+        state = layers, jax.tree.map(xp.zeros_like, layers)
+        images = self.uniform(batch, WIDTHS[0])
+        labels = jax.device_put(self.random.integers(WIDTHS[-1], size=batch))
+
+        def loss(layers: Any, x: Array, y: Array) -> Array:
+            logits = logits_of(layers, x, lambda h, w, b: h @ w + b, lambda h: xp.maximum(h, 0))
+            return -xp.take_along_axis(jax.nn.log_softmax(logits), y[:, None], 1).mean()
+
+        def update(state: Any, x: Array, y: Array) -> Any:
+            layers, velocity = state
+            gradient = jax.grad(loss)(layers, x, y)
+            velocity = jax.tree.map(lambda v, g: MOMENTUM * v + g, velocity, gradient)
+            return jax.tree.map(lambda p, v: p - RATE * v, layers, velocity), velocity
+
+        update_in_place = jax.jit(update, donate_argnums=0)
+
+        def step() -> Any:
+            nonlocal state
+            state = update_in_place(state, images, labels)
+            return state
+
+        return step
+
+
+class JaxCpu(Jax):
+    platform = "cpu"
+
+
+GPU_PEERS: dict[str, type[Peer]] = {
+    "torch": Torch,
+    "torch-compile": TorchCompile,
+    "torch-graph": TorchGraph,
+    "jax": Jax,
+    "cupy": Cupy,
+}
+CPU_PEERS: dict[str, type[Peer]] = {"numpy": Numpy, "jax-cpu": JaxCpu}
+PEERS = GPU_PEERS | CPU_PEERS

@@ -1,0 +1,346 @@
+#!/usr/bin/env python3
+"""Times the benchmark's workloads in another array library, and prints a line of JSON for each.
+
+The workloads, options, fields and timing method are those of the `bench` program.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import os
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from peer_libraries import DTYPES, PEERS, Array, Function, Peer, Step, UnsupportedError
+
+BATCHES = 7
+BATCH_SECONDS = 0.03
+MOST_STEPS_IN_A_BATCH = 1000
+TRIAL_STEPS = 3
+
+# Each peer's kernel cache starts empty, as Jitweld's does.
+CACHE_VARIABLES = (
+    "TORCHINDUCTOR_CACHE_DIR",
+    "TRITON_CACHE_DIR",
+    "CUPY_CACHE_DIR",
+    "CUDA_CACHE_PATH",
+)
+
+# In the order in which a variant's name lists them.
+VARIANT_OPTIONS = ("dtype", "size", "offset", "shape", "batch")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One peer, and the variant of a workload that it is to run."""
+
+    peer: Peer
+    size: int = 0
+    offset: int = 0
+    shape: tuple[int, int] = (0, 0)
+    batch: int = 0
+
+    def input(self, *shape: int, low: float = 0, high: float = 1) -> Array:
+        """Uniform values, `offset` elements into their buffer if the library has views."""
+        stored = (self.offset + math.prod(shape),) if self.offset else shape
+        values = self.peer.uniform(*stored)
+        if (low, high) != (0, 1):
+            values = values * (high - low) + low
+        return values[self.offset :].reshape(shape) if self.offset else values
+
+    def bind(self, function: Function, *inputs: Array, elementwise: bool = False) -> Step:
+        compiled = self.peer.compile(function, elementwise=elementwise)
+        return lambda: compiled(*inputs)
+
+
+# ---- The workloads ------------------------------------------------------------------------------
+
+
+def mlp(run: Trial) -> Step:
+    return run.peer.mlp(run.batch)
+
+
+def seed_loop(run: Trial) -> Step:
+    def update(a: Array, b: Array, factor: float) -> tuple[Array, Array]:
+        return a + b / 4, b * factor
+
+    compiled = run.peer.compile(update, elementwise=True)
+    state, passes = (run.input(10, 10), run.input(10, 10)), count(1)
+
+    def step() -> Any:
+        nonlocal state
+        state = compiled(*state, 1 + (next(passes) % 100 - 49.5) * 1e-4)
+        return state
+
+    return step
+
+
+def random_numbers(state: int) -> Iterator[int]:
+    """The generator of loops.c, so that every library runs the same expressions."""
+    while True:
+        state = (state * 6364136223846793005 + 1442695040888963407) % 2**64
+        yield state >> 33
+
+
+def novel(run: Trial) -> Step:
+    xp, inputs, seeds = run.peer.xp, (run.input(run.size), run.input(run.size)), count()
+    moves: tuple[Function, ...] = (
+        lambda h, x, y: h + x,
+        lambda h, x, y: h * y,
+        lambda h, x, y: h - y,
+        lambda h, x, y: xp.tanh(h),
+        lambda h, x, y: xp.sin(h),
+        lambda h, x, y: xp.maximum(h, x),
+    )
+
+    def step() -> Array:
+        numbers = random_numbers(next(seeds))
+        chosen = [moves[next(numbers) % len(moves)] for _ in range(16)]
+
+        def expression(x: Array, y: Array) -> Array:
+            h = x
+            for move in chosen:
+                h = move(h, x, y)
+            return h
+
+        run.peer.forget_compiled()
+        return run.peer.compile(expression, elementwise=True)(*inputs)
+
+    return step
+
+
+def gelu(run: Trial) -> Step:
+    tanh = run.peer.xp.tanh
+
+    def gated(x: Array, gate: Array) -> Array:
+        return 0.5 * x * (1 + tanh(0.7978845608 * (x + 0.044715 * x * x * x))) * gate
+
+    return run.bind(gated, run.input(run.size), run.input(run.size), elementwise=True)
+
+
+def black_scholes(run: Trial) -> Step:
+    xp, erf, rate, volatility = run.peer.xp, run.peer.erf, 0.02, 0.3
+
+    def normal_cdf(x: Array) -> Array:
+        return 0.5 * (1 + erf(x * math.sqrt(0.5)))
+
+    def prices(spot: Array, strike: Array, years: Array) -> tuple[Array, Array]:
+        spread = volatility * xp.sqrt(years)
+        d1 = (xp.log(spot / strike) + (rate + 0.5 * volatility**2) * years) / spread
+        discounted = strike * xp.exp(-rate * years)
+        call = spot * normal_cdf(d1) - discounted * normal_cdf(d1 - spread)
+        return call, call - spot + discounted
+
+    ranges = (5, 30), (1, 100), (0.25, 10)
+    return run.bind(prices, *(run.input(run.size, low=low, high=high) for low, high in ranges))
+
+
+def adam(run: Trial) -> Step:
+    sqrt = run.peer.xp.sqrt
+
+    def update(weight: Array, g: Array, mean: Array, square: Array) -> tuple[Array, Array, Array]:
+        mean = 0.9 * mean + 0.1 * g
+        square = 0.999 * square + 0.001 * g * g
+        return weight - 1e-3 * mean / (sqrt(square) + 1e-8), mean, square
+
+    return run.bind(update, *(run.input(run.size) for _ in range(4)), elementwise=True)
+
+
+def softmax(run: Trial) -> Step:
+    return run.bind(run.peer.softmax, run.input(*run.shape))
+
+
+def layernorm(run: Trial) -> Step:
+    columns = run.shape[1]
+    return run.bind(
+        run.peer.layernorm, run.input(*run.shape), run.input(columns), run.input(columns)
+    )
+
+
+def sq_dist(run: Trial) -> Step:
+    return run.bind(lambda x, y: ((x - y) ** 2).sum(), run.input(run.size), run.input(run.size))
+
+
+def column_sum(run: Trial) -> Step:
+    return run.bind(lambda x: (x * x).sum(0), run.input(*run.shape))
+
+
+def transpose_add(run: Trial) -> Step:
+    return run.bind(lambda x, y: x + y.T, run.input(*run.shape), run.input(*reversed(run.shape)))
+
+
+def heat(run: Trial) -> Step:
+    roll = run.peer.xp.roll
+
+    def diffuse(u: Array) -> Array:
+        around = roll(u, 1, 0) + roll(u, -1, 0) + roll(u, 1, 1) + roll(u, -1, 1)
+        return u + 0.2 * (around - 4 * u)
+
+    return run.bind(diffuse, run.input(*run.shape))
+
+
+def kmeans(run: Trial) -> Step:
+    def nearest(points: Array, centres: Array) -> Array:
+        return ((points[:, None, :] - centres[None]) ** 2).sum(-1).argmin(1)
+
+    return run.bind(nearest, run.input(run.size, 16), run.input(64, 16))
+
+
+def pi(run: Trial) -> Step:
+    return run.peer.pi(run.size)
+
+
+Variant = dict[str, Any]
+Workload = Callable[[Trial], Step]
+
+
+def vector_of(size: int) -> Variant:
+    return {"dtype": "f32", "size": size, "offset": 0}
+
+
+def matrix_of(rows: int, columns: int) -> Variant:
+    return {"dtype": "f32", "offset": 0, "shape": (rows, columns)}
+
+
+# The options that each workload heeds, with their defaults.
+WORKLOADS: dict[Workload, Variant] = {
+    mlp: {"batch": 128},
+    seed_loop: {"dtype": "f32"},
+    novel: vector_of(1 << 22),
+    gelu: vector_of(1 << 26),
+    black_scholes: vector_of(1 << 26),
+    adam: vector_of(1 << 26),
+    softmax: matrix_of(16384, 4096),
+    layernorm: matrix_of(16384, 4096),
+    sq_dist: vector_of(1 << 26),
+    column_sum: matrix_of(16384, 4096),
+    transpose_add: matrix_of(8192, 8192),
+    heat: matrix_of(8192, 8192),
+    kmeans: vector_of(1 << 20),
+    pi: {"dtype": "f32", "size": 1 << 28},
+}
+
+
+# ---- Timing -------------------------------------------------------------------------------------
+
+
+def seconds_a_step(peer: Peer, step: Step, steps: int) -> float:
+    start, result = time.perf_counter(), None
+    for _ in range(steps):
+        result = step()
+    peer.wait(result)
+    return (time.perf_counter() - start) / steps
+
+
+def steady_seconds(peer: Peer, step: Step) -> float:
+    seconds_a_step(peer, step, TRIAL_STEPS)
+    fitting = int(BATCH_SECONDS / seconds_a_step(peer, step, TRIAL_STEPS))
+    steps = max(1, min(MOST_STEPS_IN_A_BATCH, fitting))
+    return statistics.median(seconds_a_step(peer, step, steps) for _ in range(BATCHES))
+
+
+def measure(library: type[Peer], workload: Workload, variant: Variant) -> dict[str, Any]:
+    peer = library(variant.get("dtype", "f32"))
+    peer.wait(peer.uniform(1))  # creating the device's context is no part of a first step
+    step = workload(Trial(peer, **{key: variant[key] for key in variant if key != "dtype"}))
+    peer.wait(None)
+    return {
+        "device": peer.device,
+        "first_ms": round(1e3 * seconds_a_step(peer, step, 1), 2),
+        "steady_us": round(1e6 * steady_seconds(peer, step), 2),
+    }
+
+
+# ---- The command line ---------------------------------------------------------------------------
+
+
+def non_negative(text: str) -> int:
+    if int(text) < 0:
+        raise ValueError(text)
+    return int(text)
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def shape(text: str) -> tuple[int, int]:
+    rows, columns = text.split("x")
+    return positive(rows), positive(columns)
+
+
+def workload_name(text: str) -> str:
+    names = [workload.__name__ for workload in WORKLOADS]
+    if text not in names:
+        raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(names)}")
+    return text
+
+
+def add_workload_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("workloads", nargs="*", type=workload_name, help="by default, all")
+    group = parser.add_argument_group("variants; a workload ignores those that do not apply to it")
+    group.add_argument("--dtype", choices=DTYPES)
+    group.add_argument("--size", type=positive, help="a vector's length, or the number of points")
+    group.add_argument("--shape", type=shape, metavar="RxC", help="a matrix's rows and columns")
+    group.add_argument("--offset", type=non_negative, help="of the inputs in their buffers")
+    group.add_argument("--batch", type=positive, help="the examples in a step of mlp")
+
+
+def variant_given(options: argparse.Namespace) -> Variant:
+    return {key: value for key in VARIANT_OPTIONS if (value := getattr(options, key)) is not None}
+
+
+def as_words(variant: Variant) -> list[str]:
+    return [
+        f"{key}={value[0]}x{value[1]}" if key == "shape" else f"{key}={value}"
+        for key, value in variant.items()
+    ]
+
+
+def result_line(peer: str, workload: Workload, given: Variant) -> dict[str, Any]:
+    defaults = WORKLOADS[workload]
+    changes = {key: value for key, value in given.items() if defaults.get(key, value) != value}
+    line: dict[str, Any] = {"peer": peer, "workload": workload.__name__}
+    if changes:
+        line["variant"] = " ".join(as_words(changes))
+    try:
+        return line | measure(PEERS[peer], workload, defaults | changes)
+    except UnsupportedError as reason:
+        return line | {"skipped": str(reason)}
+    except ImportError as error:
+        sys.exit(f"peers.py: cannot run {peer}: {error}")
+    except Exception as error:  # whatever a peer raises, the other workloads still count
+        return line | {"error": repr(error)[:200]}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", choices=PEERS)
+    add_workload_arguments(parser)
+    options = parser.parse_intermixed_args()
+    chosen = [w for w in WORKLOADS if w.__name__ in options.workloads or not options.workloads]
+    if options.peer == "torch-graph":  # the one workload with many small kernels to capture
+        chosen = [w for w in chosen if w is mlp]
+
+    failed = False
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        os.environ.update({name: os.path.join(scratch, name) for name in CACHE_VARIABLES})
+        for workload in chosen:
+            line = result_line(options.peer, workload, variant_given(options))
+            print(json.dumps(line), flush=True)
+            failed |= "error" in line
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
