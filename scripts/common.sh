@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# What the scripts share. Sourcing it leaves the repository's root in $root.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+die() {
+    echo "$0: $*" >&2
+    exit 1
+}
+
+has_command() { command -v "$1" >/dev/null; }
+
+# Before there is a compiler, every header counts as missing; apt skips what it has.
+has_header() {
+    local flags=()
+    if [[ $# -gt 1 ]]; then
+        read -ra flags <<<"$(pkg-config --cflags "$2" 2>/dev/null)"
+    fi
+    "${CC:-cc}" "${flags[@]}" -E -include "$1" -x c /dev/null >/dev/null 2>&1
+}
+
+# Asks for what a Debian package provides, not for the package, so other systems pass too.
+is_present() {
+    case $1 in
+    build-essential) has_header stdio.h && has_command "${CXX:-c++}" ;;
+    ninja-build) has_command ninja ;;
+    zlib1g-dev) has_header zlib.h zlib ;;
+    libxxhash-dev) has_header xxhash.h libxxhash ;;
+    uthash-dev) has_header uthash.h ;;
+    libsleef-dev) has_header sleef.h sleef ;;
+    libopenblas-dev) pkg-config --exists openblas 2>/dev/null ;;
+    libcmocka-dev) has_header cmocka.h cmocka ;;
+    python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
+    dataset-fashion-mnist) [[ -d /usr/share/datasets/fashion-mnist ]] ;;
+    *) has_command "$1" ;;
+    esac
+}
+
+as_root() {
+    if [[ $EUID == 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+# require PACKAGE...: installs those that are missing, or else names them and stops.
+require() {
+    local package missing=()
+    for package; do
+        is_present "$package" || missing+=("$package")
+    done
+    [[ ${#missing[@]} -gt 0 ]] || return 0
+    has_command apt-get ||
+        die "please install your system's equivalents of these Debian packages: ${missing[*]}"
+    [[ $EUID == 0 ]] || has_command sudo ||
+        die "please run this as root: apt-get install ${missing[*]}"
+    echo "Installing ${missing[*]}"
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq -y --no-install-recommends "${missing[@]}"
+}
+
+# require_for_build [PACKAGE...]. The CUDA toolkit is optional, and yours to install.
+require_for_build() {
+    require build-essential cmake ninja-build pkg-config zlib1g-dev libxxhash-dev uthash-dev \
+        libsleef-dev libopenblas-dev "$@"
+}
+
+require_for_checks() { require_for_build libcmocka-dev clang-format clang-tidy python3-venv; }
+
+# configure FOLDER [OPTION...]. A folder that is configured already keeps its generator.
+configure() { CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$@"; }
+
+# The checks build apart from the demo, whose kernels must suit whatever GPU it finds.
+check_build=$root/build-test
+
+configure_for_checks() {
+    configure "$check_build" -DJITWELD_WERROR=ON -DJITWELD_CUDA_ARCHS="${JITWELD_CUDA_ARCHS:-90}" \
+        -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+}
