@@ -1,0 +1,166 @@
+/* Matrix products. Most operands are small integers, so the right answer has no rounding. */
+#include "support/assertions.h"
+#include "support/host_reductions.h"
+#include "support/host_views.h"
+#include "support/tiers.h"
+
+static tensor small(rng *random, jw_dtype dtype, jw_shape shape)
+{
+    return tensor_integers(random, dtype, shape, -9, 9);
+}
+
+static void check_product(jw_dtype a_dtype, jw_shape a_shape, jw_dtype b_dtype, jw_shape b_shape)
+{
+    describe("%s %s by %s %s", jw_dtype_name(a_dtype), shape_text(a_shape), jw_dtype_name(b_dtype),
+             shape_text(b_shape));
+    rng random = {1};
+    tensor a = small(&random, a_dtype, a_shape), b = small(&random, b_dtype, b_shape);
+    assert_equal(jw_matmul(upload(a), upload(b)), host_matmul(a, b));
+}
+
+/* The same values, with the last two axes stored the other way round. */
+static jw_array upload_transposed(tensor x) { return jw_transpose(upload(host_transpose(x))); }
+
+static size_t multiply_normals(const void *context, jw_array *results)
+{
+    const jw_shape *shapes = context;
+    jw_array a = jw_normal(JW_F32, shapes[0], jw_seed(1));
+    jw_array b = jw_normal(JW_F32, shapes[1], jw_seed(2));
+    assert_ok(jw_eval(a, b));
+    results[0] = jw_tanh(jw_matmul(a, b));
+    return 1;
+}
+
+TEST(products_round_alike_on_every_tier)
+{
+    skip_unless_compiling();
+    assert_tiers_agree(multiply_normals, (jw_shape[]){SHAPE(33, 784), SHAPE(784, 70)});
+    assert_tiers_agree(multiply_normals, (jw_shape[]){SHAPE(5000), SHAPE(5000)});
+}
+
+TEST(a_product_worked_by_hand)
+{
+    jw_array a = jw_reshape(VECTOR(JW_F32, 1, 2, 3, 4, 5, 6), jw_dims(2, 3));
+    jw_array b = jw_reshape(VECTOR(JW_F32, 7, 8, 9, 10, 11, 12), jw_dims(3, 2));
+    assert_values(jw_matmul(a, b), JW_F32, 58, 64, 139, 154);
+}
+
+TEST(matrices_vectors_and_batches_of_any_shape_multiply)
+{
+    static const jw_shape cases[][2] = {
+        {SHAPE(1, 1), SHAPE(1, 1)},
+        {SHAPE(16, 16), SHAPE(16, 16)},
+        {SHAPE(17, 31), SHAPE(31, 15)},
+        {SHAPE(65, 1), SHAPE(1, 129)},
+        {SHAPE(3, 5003), SHAPE(5003, 2)},
+        {SHAPE(128, 784), SHAPE(784, 10)},
+        {SHAPE(257, 67), SHAPE(67, 131)},
+        {SHAPE(0, 4), SHAPE(4, 3)},
+        {SHAPE(301), SHAPE(301)},
+        {SHAPE(19), SHAPE(19, 7)},
+        {SHAPE(7, 19), SHAPE(19)},
+        {SHAPE(19), SHAPE(3, 19, 7)},
+        {SHAPE(3, 7, 19), SHAPE(19)},
+        {SHAPE(4, 5, 6), SHAPE(4, 6, 7)},
+        {SHAPE(4, 5, 6), SHAPE(6, 7)},
+        {SHAPE(5, 6), SHAPE(4, 6, 7)},
+        {SHAPE(2, 1, 5, 6), SHAPE(3, 6, 7)},
+        {SHAPE(70000, 1, 2), SHAPE(70000, 2, 1)},
+        {SHAPE(2, 1, 2, 1, 2, 1, 3, 4), SHAPE(2, 1, 2, 1, 2, 4, 3)},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++)
+        check_product(JW_F32, cases[i][0], JW_F32, cases[i][1]);
+}
+
+/* Narrow integers overflow on the way, and halves pass the point where their own sums stall. */
+TEST(every_numeric_dtype_multiplies)
+{
+    for (jw_dtype dtype = JW_I8; dtype <= JW_F64; dtype++)
+        check_product(dtype, jw_dims(9, 3001), dtype, jw_dims(3001, 5));
+}
+
+TEST(operands_are_promoted)
+{
+    check_product(JW_I8, jw_dims(9, 31), JW_F32, jw_dims(31, 5));
+    check_product(JW_F16, jw_dims(9, 31), JW_BF16, jw_dims(31, 5));
+}
+
+TEST(operands_may_be_transposed)
+{
+    rng random = {2};
+    tensor a = small(&random, JW_F32, jw_dims(2, 37, 21)),
+           b = small(&random, JW_F32, jw_dims(21, 19));
+    tensor want = host_matmul(a, b);
+    assert_equal(jw_matmul(upload_transposed(a), upload(b)), want);
+    assert_equal(jw_matmul(upload(a), upload_transposed(b)), want);
+    assert_equal(jw_matmul(upload_transposed(a), upload_transposed(b)), want);
+    assert_equal(jw_transpose(jw_matmul(upload(a), upload(b))), host_transpose(want));
+}
+
+TEST(operands_may_be_any_view)
+{
+    rng random = {3};
+    tensor host = small(&random, JW_F32, jw_dims(20, 20)),
+           column = small(&random, JW_F32, jw_dims(20, 1));
+    jw_array x = upload(host);
+    jw_range part[] = {{17, 2, -2}, {-1, JW_END, -1}};
+    assert_equal(jw_matmul(x, x), host_matmul(host, host));
+    assert_equal(jw_matmul(jw_slice_n(x, 2, part), jw_roll(x, 0, 3)),
+                 host_matmul(host_slice(host, 2, part), host_roll(host, 0, 3)));
+    assert_equal(jw_matmul(x, jw_broadcast(upload(column), host.shape)),
+                 host_matmul(host, host_broadcast(column, host.shape)));
+}
+
+TEST(producers_and_consumers_of_a_product_are_right)
+{
+    jw_array x = jw_sub(jw_reshape(jw_arange(JW_F32, 4), jw_dims(2, 2)), 1);
+    jw_array product = jw_matmul(x, jw_mul(x, 2));
+    jw_array hidden = jw_maximum(jw_add(product, VECTOR(JW_F32, 1, -3)), 0);
+    jw_array mixed = jw_add(product, jw_transpose(product));
+    assert_ok(jw_eval(hidden, mixed));
+    assert_values(hidden, JW_F32, 3, 0, 3, 5);
+    assert_values(mixed, JW_F32, 4, 2, 2, 16);
+}
+
+TEST(a_nan_stays_in_its_row)
+{
+    jw_array a = jw_reshape(VECTOR(JW_F32, 1, 2, 3, NAN, 0, 0, INFINITY, 0, 0), jw_dims(3, 3));
+    assert_values(jw_matmul(a, VECTOR(JW_F32, 0, 1, 1)), JW_F32, 5, NAN, NAN);
+}
+
+/* Freivalds' check: (ab)v = a(bv), which is far cheaper for the host than ab. */
+static void assert_is_product(jw_array product, tensor a, tensor b)
+{
+    rng random = {4};
+    tensor v = tensor_integers(&random, JW_F64, jw_dims(b.shape.dim[1]), 1, 1000);
+    check_close(HERE, host_matmul(download(product), v), host_matmul(a, host_matmul(b, v)), 0);
+}
+
+TEST(a_large_product_is_exact_in_full_f32)
+{
+    enum { M = 1030, K = 520, N = 1010 };
+    _Static_assert(M * K * N >= 1 << 29, "large enough to leave the small products' kernel");
+    rng random = {5};
+    /* Twelve significant bits: more than a reduced-precision multiplier would keep. */
+    tensor a = tensor_integers(&random, JW_F32, jw_dims(M, K), -4095, 4095);
+    tensor b = tensor_integers(&random, JW_F32, jw_dims(K, N), -3, 3);
+    assert_is_product(jw_matmul(upload(a), upload(b)), a, b);
+    assert_is_product(jw_matmul(upload_transposed(a), upload_transposed(b)), a, b);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(products_round_alike_on_every_tier),
+        CASE(a_product_worked_by_hand),
+        CASE(matrices_vectors_and_batches_of_any_shape_multiply),
+        CASE(every_numeric_dtype_multiplies),
+        CASE(operands_are_promoted),
+        CASE(operands_may_be_transposed),
+        CASE(operands_may_be_any_view),
+        CASE(producers_and_consumers_of_a_product_are_right),
+        CASE(a_nan_stays_in_its_row),
+        CASE(a_large_product_is_exact_in_full_f32),
+    };
+    return RUN_TESTS(tests);
+}

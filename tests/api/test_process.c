@@ -1,0 +1,202 @@
+/* Fork, exit and a broken toolchain. Each scenario runs in a fresh process with a cold cache. */
+#include "support/assertions.h"
+#include "support/subprocess.h"
+#include "support/tiers.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { FORMS = 4, SECONDS_UNTIL_HUNG = 60 };
+
+/* A scenario runs outside cmocka, so it fails through its exit status. */
+#define REQUIRE(condition) require(condition, HERE ": " #condition)
+
+static void require(bool condition, const char *text)
+{
+    if (condition)
+        return;
+    (void)fprintf(stderr, "%s does not hold; the error is \"%s\"\n", text, jw_error_message());
+    _exit(EXIT_FAILURE);
+}
+
+/* Computes 2 ^ 2 ^ form; each form needs a program of its own. Its arrays stay alive. */
+static double repeated_square(int form)
+{
+    float two = 2;
+    jw_array x = jw_from_host(JW_F32, jw_dims(1), &two, sizeof two);
+    for (int i = 0; i < form; i++)
+        x = jw_square(x);
+    return jw_item(x);
+}
+
+static bool computes(int form) { return repeated_square(form) == ldexp(1, 1 << form); }
+
+static void compute_every_form(void)
+{
+    for (int form = 1; form <= FORMS; form++)
+        REQUIRE(computes(form));
+}
+
+/* ---- Fork --------------------------------------------------------------------------------- */
+
+/* Leaves through exit, so the library's exit handlers run without the threads they would join. */
+static void in_forked_child(void (*job)(void))
+{
+    pid_t child = fork();
+    REQUIRE(child >= 0);
+    if (child == 0) {
+        alarm(SECONDS_UNTIL_HUNG);
+        job();
+        exit(EXIT_SUCCESS);
+    }
+    int status = -1;
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void be_refused(void)
+{
+    REQUIRE(isnan(repeated_square(1)));
+    REQUIRE(jw_error() == JW_ERR_DEVICE && strstr(jw_error_message(), "fork"));
+}
+
+static int fork_before_use(const char *tier)
+{
+    setenv("JITWELD_JIT", tier, true);
+    in_forked_child(compute_every_form);
+    compute_every_form();
+    return EXIT_SUCCESS;
+}
+
+static int fork_after_use(const char *tier)
+{
+    setenv("JITWELD_JIT", tier, true);
+    compute_every_form();
+    compute_every_form(); /* under async, compiles are now running */
+    in_forked_child(be_refused);
+    compute_every_form();
+    return EXIT_SUCCESS;
+}
+
+static const char *tier_to_fork_on(void) { return compiles_every_kernel() ? "async" : "off"; }
+
+TEST(a_child_forked_before_first_use_works)
+{
+    assert_string_equal(run_scenario("fork_before_use", tier_to_fork_on()), "");
+}
+
+TEST(a_child_forked_after_first_use_gets_an_error)
+{
+    assert_non_null(strstr(run_scenario("fork_after_use", tier_to_fork_on()), "fork"));
+}
+
+/* ---- Exit --------------------------------------------------------------------------------- */
+
+static int exit_while_compiling(const char *milliseconds)
+{
+    setenv("JITWELD_JIT", "async", true);
+    compute_every_form();
+    compute_every_form();
+    usleep(1000 * (useconds_t)strtoul(milliseconds, NULL, 10));
+    return EXIT_SUCCESS;
+}
+
+/* The delays only spread the exits over the phases of a compile; every one of them must pass. */
+TEST(returning_from_main_during_a_compile_is_clean)
+{
+    static const char *const delays[] = {"0", "0", "1", "3", "10", "20", "40", "70", "120", "200"};
+    skip_unless_compiling();
+    for (size_t i = 0; i < COUNT(delays); i++)
+        assert_string_equal(run_scenario("exit_while_compiling", delays[i]), "");
+}
+
+/* ---- No compiler -------------------------------------------------------------------------- */
+
+static void use_compiler(const char *path, const char *tier)
+{
+    REQUIRE(jw_configure("cc", path) == JW_OK && jw_configure("nvrtc", path) == JW_OK);
+    REQUIRE(jw_configure("jit", tier) == JW_OK);
+}
+
+static bool has_warned(void)
+{
+    struct stat output;
+    return fstat(STDERR_FILENO, &output) == 0 && output.st_size > 0;
+}
+
+static int async_without_compiler(const char *path)
+{
+    use_compiler(path, "async");
+    for (int rounds_after_warning = 0; rounds_after_warning < 50; usleep(1000)) {
+        compute_every_form();
+        rounds_after_warning += has_warned();
+    }
+    REQUIRE(jw_error() == JW_OK);
+    REQUIRE(jw_counter("interpreted_launches") == jw_counter("launches"));
+    return EXIT_SUCCESS;
+}
+
+static int sync_without_compiler(const char *path)
+{
+    use_compiler(path, "sync");
+    jw_array y = jw_add(jw_sum(jw_arange(JW_F32, 4), JW_ALL), 1);
+    REQUIRE(jw_eval(y) == JW_ERR_COMPILE && jw_error() == JW_ERR_COMPILE);
+    jw_error_clear();
+
+    REQUIRE(jw_configure("jit", "off") == JW_OK);
+    REQUIRE(jw_item(y) == 7);
+    return EXIT_SUCCESS;
+}
+
+static const char *const broken_compilers[] = {"/nonexistent/compiler", "/bin/false"};
+
+static int count_lines(const char *text)
+{
+    int lines = 0;
+    for (; *text; text++)
+        lines += *text == '\n';
+    return lines;
+}
+
+TEST(without_a_compiler_async_stays_right_and_warns_once)
+{
+    skip_unless_compiling();
+    for (size_t i = 0; i < COUNT(broken_compilers); i++) {
+        const char *warnings = run_scenario("async_without_compiler", broken_compilers[i]);
+        if (count_lines(warnings) != 1 || !strstr(warnings, broken_compilers[i]))
+            fail_at(HERE, "not one line about %s:\n%s", broken_compilers[i], warnings);
+    }
+}
+
+TEST(without_a_compiler_sync_fails_and_leaves_the_array_pending)
+{
+    skip_unless_compiling();
+    for (size_t i = 0; i < COUNT(broken_compilers); i++)
+        assert_non_null(
+            strstr(run_scenario("sync_without_compiler", broken_compilers[i]), "jw_eval"));
+}
+
+int main(int argc, char **argv)
+{
+    static const scenario scenarios[] = {
+        {"fork_before_use", fork_before_use},
+        {"fork_after_use", fork_after_use},
+        {"exit_while_compiling", exit_while_compiling},
+        {"async_without_compiler", async_without_compiler},
+        {"sync_without_compiler", sync_without_compiler},
+    };
+    if (argc > 1)
+        return scenario_main(scenarios, COUNT(scenarios), argv);
+
+    const struct CMUnitTest tests[] = {
+        CASE(a_child_forked_before_first_use_works),
+        CASE(a_child_forked_after_first_use_gets_an_error),
+        CASE(returning_from_main_during_a_compile_is_clean),
+        CASE(without_a_compiler_async_stays_right_and_warns_once),
+        CASE(without_a_compiler_sync_fails_and_leaves_the_array_pending),
+    };
+    return RUN_TESTS(tests);
+}
