@@ -35,7 +35,7 @@ TEST(every_op_matches_the_host)
         describe("%s", jw_dtype_name(dtype));
         tensor operands[MAX_ARITY];
         sample_operands(dtype, operands);
-        jw_array results[MAX_RESULTS], *result = results;
+        jw_array results[MAX_RESULTS] = {{0}}, *result = results;
         apply_every_op(operands, results);
         for (const op *f = ops; f < ops + op_count; f++)
             if (op_result(f, dtype))

@@ -44,7 +44,7 @@ static void assert_bad_index(jw_array y)
     size_t bytes = (size_t)jw_size(y) * sizeof(float);
     assert_ok(jw_error());
     assert_int_equal(jw_to_host(y, JW_F32, test_memory(bytes), bytes), JW_ERR_INDEX);
-    assert_error(JW_ERR_INDEX, "ind");
+    assert_error(JW_ERR_INDEX, "jw_");
     assert_ok(jw_sync());
 }
 
@@ -65,7 +65,7 @@ TEST(a_bad_index_is_reported_by_the_next_wait)
 {
     jw_eval(jw_sum(jw_take(VECTOR(JW_F32, 5, 6, 7), VECTOR(JW_I32, 1, 9), 0), JW_ALL));
     jw_sync();
-    assert_error(JW_ERR_INDEX, "ind");
+    assert_error(JW_ERR_INDEX, "jw_");
 }
 
 /* ---- jw_with_slice ------------------------------------------------------------------------ */

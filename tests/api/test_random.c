@@ -167,8 +167,9 @@ TEST(a_short_permutation_puts_anything_anywhere)
         for (int place = 0; place < LENGTH; place++)
             counts[place][(int)x.at[place]]++;
     }
-    for (int i = 0; i < LENGTH * LENGTH; i++)
-        assert_near(counts[i / LENGTH][i % LENGTH], EXPECTED, SIGMAS * sqrtl(EXPECTED));
+    for (int place = 0; place < LENGTH; place++)
+        for (int value = 0; value < LENGTH; value++)
+            assert_near(counts[place][value], EXPECTED, SIGMAS * sqrtl(EXPECTED));
 }
 
 /* ---- Devices ------------------------------------------------------------------------------ */

@@ -138,7 +138,7 @@ static jw_shape reduced_shape(jw_shape shape, axis_set axes)
 
 static tensor with_axes_last(tensor x, unsigned mask)
 {
-    int order[JW_MAX_RANK];
+    int order[JW_MAX_RANK] = {0};
     size_t kept = list_axes(~mask, x.shape.rank, order);
     list_axes(mask, x.shape.rank, order + kept);
     for (int axis = 0; axis < x.shape.rank; axis++)

@@ -154,10 +154,10 @@ tensor host_take(tensor x, tensor indices, int axis)
         stride *= x.shape.dim[later];
 
     tensor y = tensor_zeros(x.dtype, splice(x.shape, taken, indices.shape));
-    for (int64_t i = 0; i < y.size; i++) {
-        int64_t outer = i / stride / indices.size;
-        int64_t index = modulo((int64_t)indices.at[i / stride % indices.size], length);
-        y.at[i] = x.at[(outer * length + index) * stride + i % stride];
-    }
+    number *to = y.at;
+    for (int64_t block = 0; block < x.size; block += length * stride)
+        for (int64_t i = 0; i < indices.size; i++)
+            for (int64_t k = 0; k < stride; k++)
+                *to++ = x.at[block + modulo((int64_t)indices.at[i], length) * stride + k];
     return y;
 }
