@@ -13,4 +13,4 @@ typedef struct {
     size_t size;
 } byte_buffer;
 
-static inline byte_view view_of(byte_buffer buffer) { return (byte_view){buffer.data, buffer.size}; }
+static inline byte_view view_of(byte_buffer bytes) { return (byte_view){bytes.data, bytes.size}; }

@@ -22,6 +22,10 @@ void error_unmute(void);
 
 /* The message of the thread's latest failure, remembered or not, without a function's name. */
 const char *error_latest(void);
+jw_status error_latest_status(void);
+
+/* Makes an older failure the latest again, without raising it. */
+void error_pass_on(jw_status status);
 
 /* Prints "jitweld: <message>" as one line on stderr. */
 void warn(const char *format, ...) PRINTF_LIKE(1);

@@ -1,0 +1,30 @@
+# cmake -D ROOT=DIR -D INPUT=FILE -D OUTPUT=FILE [-D PREFIX=LINE] -P Amalgamate.cmake
+#
+# Writes INPUT with every quoted include expanded, so that a compiler needs no other file.
+cmake_minimum_required(VERSION 3.22)
+
+function(expand name result)
+  file(READ "${ROOT}/${name}" text)
+  get_property(seen GLOBAL PROPERTY "seen ${name}")
+  if(seen AND text MATCHES "#pragma once")
+    set(${result} "" PARENT_SCOPE)
+    return()
+  endif()
+  set_property(GLOBAL PROPERTY "seen ${name}" TRUE)
+  string(REPLACE "#pragma once" "" text "${text}")
+  set(done "")
+  while(text MATCHES "#include \"([^\"]+)\"")
+    set(directive "${CMAKE_MATCH_0}")
+    expand("${CMAKE_MATCH_1}" included)
+    string(FIND "${text}" "${directive}" start)
+    string(LENGTH "${directive}" length)
+    math(EXPR end "${start} + ${length}")
+    string(SUBSTRING "${text}" 0 ${start} before)
+    string(SUBSTRING "${text}" ${end} -1 text)
+    string(APPEND done "${before}${included}")
+  endwhile()
+  set(${result} "${done}${text}" PARENT_SCOPE)
+endfunction()
+
+expand("${INPUT}" whole)
+file(WRITE "${OUTPUT}" "${PREFIX}\n${whole}")

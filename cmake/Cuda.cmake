@@ -1,0 +1,42 @@
+# The NVRTC helper, and the GPU's interpreters: one build step for each width and architecture.
+# Appends what the library should embed to `embedded`.
+
+add_executable(jitweld-nvrtc device/cuda/nvrtc_main.c)
+target_include_directories(jitweld-nvrtc SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_compile_definitions(jitweld-nvrtc PRIVATE NVRTC_SONAME="libnvrtc.so.${CUDAToolkit_VERSION_MAJOR}")
+target_link_libraries(jitweld-nvrtc PRIVATE ${CMAKE_DL_LIBS})
+get_filename_component(cuda_library_dir ${CUDA_nvrtc_LIBRARY} DIRECTORY)
+# An RPATH, unlike a RUNPATH, also serves the library that NVRTC itself opens.
+target_link_options(jitweld-nvrtc PRIVATE LINKER:--disable-new-dtags)
+set_target_properties(jitweld-nvrtc PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}/jitweld
+  BUILD_WITH_INSTALL_RPATH ON
+  INSTALL_RPATH ${cuda_library_dir})
+install(TARGETS jitweld-nvrtc DESTINATION ${CMAKE_INSTALL_LIBDIR}/jitweld)
+
+set(architectures ${JITWELD_CUDA_ARCHS})
+if(NOT architectures)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE capabilities ERROR_QUIET)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" architectures "${capabilities}")
+  string(REPLACE "." "" architectures "${architectures}")
+  list(REMOVE_DUPLICATES architectures)
+endif()
+if(NOT architectures)
+  set(architectures 80 86 89 90)
+endif()
+message(STATUS "Jitweld: building the GPU interpreter for ${architectures}")
+
+foreach(bits 32 64)
+  amalgamate(interpreter_${bits}.cu kernels/interpreter.h "#define CELL_BITS ${bits}")
+  list(APPEND embedded interpreter_${bits}.cu)
+  foreach(architecture ${architectures})
+    set(cubin interpreter_${bits}.sm_${architecture}.cubin)
+    add_custom_command(
+      OUTPUT ${cubin}
+      COMMAND jitweld-nvrtc compile sm_${architecture} interpreter_${bits}.cu ${cubin}
+      DEPENDS jitweld-nvrtc ${CMAKE_CURRENT_BINARY_DIR}/interpreter_${bits}.cu
+      VERBATIM)
+    list(APPEND embedded ${cubin})
+  endforeach()
+endforeach()

@@ -1,0 +1,85 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+include_directories(. ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/include)
+# The host computes with the kernels' own definitions, and must round as they do.
+add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -fno-semantic-interposition)
+
+file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*)
+file(GLOB sources CONFIGURE_DEPENDS
+     base/*.c cache/*.c device/*.c device/cpu/*.c graph/*.c jit/*.c ops/*.c io/*.c)
+list(FILTER sources EXCLUDE REGEX "/cpu/(interpreter|math)\\.c$")
+
+amalgamate(prelude.h kernels/prelude.h)
+set(embedded prelude.h)
+if(TARGET CUDA::nvrtc)
+  set(has_cuda 1)
+  include(${PROJECT_SOURCE_DIR}/cmake/Cuda.cmake)
+  include_directories(SYSTEM ${CUDAToolkit_INCLUDE_DIRS})
+  file(GLOB cuda_sources CONFIGURE_DEPENDS device/cuda/*.c)
+  list(FILTER cuda_sources EXCLUDE REGEX "/(absent|nvrtc_main)\\.c$")
+  list(APPEND sources ${cuda_sources})
+else()
+  set(has_cuda 0)
+  list(APPEND sources device/cuda/absent.c)
+endif()
+embed(embedded.c ${embedded})
+
+set(source_digest "")
+foreach(file ${kernel_sources} jit/emit.c jit/schedule.c device/toolchain.c device/cuda/nvrtc_main.c)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  string(SHA256 source_digest "${source_digest}${text}")
+endforeach()
+string(SUBSTRING ${source_digest} 0 32 source_digest)
+file(RELATIVE_PATH libdir_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+configure_file(${PROJECT_SOURCE_DIR}/cmake/config.h.in config.h @ONLY)
+
+# The CPU's interpreters and math routines, once for each instruction set of device/cpu/isa.c.
+set(isa_objects "")
+macro(add_isa_object name source isa march)
+  add_library(${name} OBJECT device/cpu/${source})
+  target_compile_definitions(${name} PRIVATE ISA=${isa} ${ARGN})
+  target_compile_options(${name} PRIVATE -ftree-vectorize -g0 -march=${march} -fno-strict-aliasing
+                         -Wno-maybe-uninitialized) # a tape never reads an operand it did not fetch
+  list(APPEND isa_objects $<TARGET_OBJECTS:${name}>)
+endmacro()
+macro(add_instruction_set isa march)
+  add_isa_object(math_${isa} math.c ${isa} ${march})
+  add_isa_object(interpret_32_${isa} interpreter.c ${isa} ${march} CELL_BITS=32)
+  add_isa_object(interpret_64_${isa} interpreter.c ${isa} ${march} CELL_BITS=64)
+endmacro()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_instruction_set(baseline x86-64)
+  add_instruction_set(avx2 x86-64-v3)
+  add_instruction_set(avx512 x86-64-v4)
+else()
+  add_instruction_set(baseline armv8-a)
+endif()
+
+# The library hides all but its interface. The command and the unit tests link this archive.
+add_library(jitweld_objects OBJECT ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded.c)
+set(dependencies ZLIB::ZLIB PkgConfig::openblas ${xxhash_LIBRARY} ${sleef_LIBRARY} Threads::Threads
+                 ${CMAKE_DL_LIBS} m)
+target_link_libraries(jitweld_objects PRIVATE ${dependencies})
+
+add_library(jitweld_internals STATIC $<TARGET_OBJECTS:jitweld_objects> ${isa_objects})
+target_include_directories(jitweld_internals INTERFACE . ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(jitweld_internals INTERFACE ${dependencies})
+
+add_library(jitweld SHARED $<TARGET_OBJECTS:jitweld_objects> ${isa_objects})
+target_include_directories(jitweld INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(jitweld PRIVATE ${dependencies})
+# Background threads and thread-exit handlers run its code, so dlclose must not unmap it.
+target_link_options(jitweld PRIVATE LINKER:-z,defs LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+set_target_properties(jitweld PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+
+file(RELATIVE_PATH prefix_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+configure_file(${PROJECT_SOURCE_DIR}/cmake/jitweld.pc.in jitweld.pc @ONLY)
+install(TARGETS jitweld)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/jitweld.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

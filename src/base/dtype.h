@@ -1,0 +1,31 @@
+/* The dtypes and how they combine. */
+#pragma once
+
+#include <jitweld.h>
+#include <stdbool.h>
+
+typedef enum { KIND_BOOL, KIND_SIGNED, KIND_UNSIGNED, KIND_FLOAT } dtype_kind;
+
+typedef struct {
+    const char *name;
+    size_t size;
+    dtype_kind kind;
+} dtype_facts;
+
+extern const dtype_facts dtypes[JW_F64 + 1];
+
+static inline bool is_dtype(jw_dtype dtype) { return dtype >= JW_BOOL && dtype <= JW_F64; }
+static inline bool is_float(jw_dtype dtype) { return dtypes[dtype].kind == KIND_FLOAT; }
+static inline bool is_half(jw_dtype dtype) { return dtype == JW_F16 || dtype == JW_BF16; }
+static inline bool is_signed(jw_dtype dtype) { return dtypes[dtype].kind == KIND_SIGNED; }
+static inline bool is_unsigned(jw_dtype dtype) { return dtypes[dtype].kind == KIND_UNSIGNED; }
+static inline bool is_integer(jw_dtype dtype) { return is_signed(dtype) || is_unsigned(dtype); }
+
+/* The range of an integer dtype or bool. */
+int64_t least_integer(jw_dtype dtype);
+uint64_t greatest_integer(jw_dtype dtype);
+
+jw_status check_dtype(jw_dtype dtype);
+
+/* Widens *common so that it also holds `other`. */
+jw_status promote(jw_dtype *common, jw_dtype other);

@@ -1,0 +1,30 @@
+#include "base/lock.h"
+
+#include <signal.h>
+
+pthread_mutex_t graph_mutex = PTHREAD_MUTEX_INITIALIZER;
+_Thread_local int this_seat;
+
+static int occupants[SEATS];
+
+void take_seat(void)
+{
+    this_seat = 0;
+    for (int seat = 1; seat < SEATS; seat++)
+        if (occupants[seat] < occupants[this_seat])
+            this_seat = seat;
+    occupants[this_seat]++;
+}
+
+void leave_seat(void) { occupants[this_seat]--; }
+
+bool start_background_thread(void *(*run)(void *), void *context)
+{
+    sigset_t all, before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(&thread, NULL, run, context) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started && pthread_detach(thread) == 0;
+}

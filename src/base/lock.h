@@ -1,0 +1,21 @@
+/* The graph lock, which guards all shared state unless a file says otherwise, and the seats that
+ * tell threads apart. The lock is never held across a wait, a compile or a callback. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+
+extern pthread_mutex_t graph_mutex;
+
+static inline void lock_graph(void) { pthread_mutex_lock(&graph_mutex); }
+static inline void unlock_graph(void) { pthread_mutex_unlock(&graph_mutex); }
+
+/* A seat selects a thread's streams and ledger. Threads beyond this many share seats. */
+enum { SEATS = 64 };
+extern _Thread_local int this_seat;
+
+void take_seat(void);
+void leave_seat(void);
+
+/* Starts a detached thread that takes no signals, since those are the program's. */
+bool start_background_thread(void *(*run)(void *), void *context);

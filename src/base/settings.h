@@ -1,0 +1,26 @@
+/* Settings. Each has a default, which JITWELD_<NAME> overrides, which jw_configure overrides. */
+#pragma once
+
+#include <jitweld.h>
+
+typedef enum { JIT_ASYNC, JIT_SYNC, JIT_OFF } jit_mode;
+typedef enum { LOG_OFF, LOG_KERNELS } log_level;
+
+/* Texts are never freed, so a copy of their pointer stays valid without the lock. */
+extern struct settings {
+    int64_t jit, log;
+    int64_t max_depth, max_nodes, max_held_bytes;
+    int64_t memory_limit; /* for each device; 0: none */
+    int64_t cache_size;
+    int64_t threads; /* 0: as many as the process may run on */
+    const char *device, *cache_dir, *manifest, *nvrtc; /* NULL: none given */
+    const char *cc;
+} settings;
+
+/* Reads the environment. A bad value gets a warning and the default. */
+void settings_load(void);
+
+/* A null value restores what the environment says, or else the default. */
+jw_status settings_set(const char *name, const char *value);
+
+int usable_cores(void);

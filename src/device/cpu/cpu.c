@@ -1,0 +1,238 @@
+#include "device/cpu/cpu.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "base/settings.h"
+#include "device/cpu/isa.h"
+#include "device/cpu/queue.h"
+#include "device/cpu/team.h"
+#include "device/cpu/tile.h"
+#include "device/grid.h"
+#include "device/toolchain.h"
+
+static const instruction_set *isa;
+static int cores;
+static _Thread_local queue *unfinished;
+
+/* ---- What jobs do ---- */
+
+static void run_block(const void *context, u64 block)
+{
+    const job *self = context;
+    self->kernel.code(self->words,
+                      &(cpu_context){.block = block, .math = isa->math, .script = self->kernel.script});
+}
+
+static void run_tile(const void *context, u64 block)
+{
+    const job *self = context;
+    tile product;
+    multiply_tile(&product, self->kernel.dtype, self->words, block);
+    if (self->kernel.result)
+        store_tile(self->kernel.result, &product, self->kernel.dtype, self->words, block);
+    for (u32 thread = 0; self->kernel.code && thread < CPU_TILE_COLUMNS / CPU_WIDTH; thread++)
+        self->kernel.code(self->words,
+                          &(cpu_context){block, thread, &product, isa->math, self->kernel.script});
+}
+
+static void run_kernel(const job *self)
+{
+    run_blocks(self->kernel.dtype ? run_tile : run_block, self, self->kernel.blocks,
+               self->kernel.threads);
+}
+
+static void run_copy(const job *self) { memcpy(self->copy.to, self->copy.from, self->copy.bytes); }
+static void run_free(const job *self) { free(self->copy.to); }
+static void run_follow(const job *self) { queue_complete(self->follow.other, self->follow.ticket); }
+
+/* ---- Enqueueing them ---- */
+
+static jw_status push(stream *self, job *filled, void (*run)(const job *))
+{
+    filled->run = run;
+    queue_push(self->state, filled);
+    unfinished = self->state;
+    return JW_OK;
+}
+
+void run_enqueued_cpu_work(void)
+{
+    if (unfinished)
+        queue_complete(unfinished, queue_ticket(unfinished));
+    unfinished = NULL;
+}
+
+/* Waking a thread takes about as long as this many elements do. */
+static int threads_for(const u64 *word, bool product)
+{
+    const u64 elements_a_thread = 32768;
+    u64 elements = word[WORD_ROWS] * word[WORD_COLUMNS];
+    if (product)
+        elements *= 1 + ((const product_words *)(word + HEADER_WORDS))->depth / 32;
+    u64 allowed = (u64)(settings.threads ? settings.threads : cores);
+    u64 useful = 1 + elements / elements_a_thread;
+    return (int)(useful < allowed ? useful : allowed);
+}
+
+static job *kernel_job(stream *self, skeleton kind, const u64 *words, u32 word_count)
+{
+    const block_shape block = {1, 1, CPU_WIDTH, CPU_MAP_SPAN, CPU_TILE_ROWS, CPU_TILE_COLUMNS};
+    job *work = queue_job(self->state);
+    if (work) {
+        memcpy(work->words, words, word_count * sizeof *words);
+        memset(&work->kernel, 0, sizeof work->kernel);
+        work->kernel.blocks = count_blocks(kind, block, work->words);
+        work->kernel.threads = threads_for(words, kind == SKELETON_PRODUCT);
+    }
+    return work;
+}
+
+static jw_status cpu_launch(stream *self, const launch *what)
+{
+    static const jw_dtype dtype_of[TYPE_COUNT] = {JW_I32, JW_U32, JW_F32, JW_I64, JW_U64, JW_F64};
+    job *work = kernel_job(self, what->form.skeleton, what->words, what->word_count);
+    if (!work)
+        return fail_no_memory();
+    work->kernel.code = isa->interpreters[what->form.wide];
+    if (what->kernel)
+        memcpy(&work->kernel.code, &what->kernel, sizeof what->kernel);
+    work->kernel.script = what->script;
+    if (what->form.skeleton == SKELETON_PRODUCT)
+        work->kernel.dtype = dtype_of[what->script->steps[0].type];
+    return push(self, work, run_kernel);
+}
+
+static jw_status cpu_multiply(stream *self, const library_product *what)
+{
+    job *work = kernel_job(self, SKELETON_PRODUCT, what->words, what->word_count);
+    if (!work)
+        return fail_no_memory();
+    work->kernel.result = what->result;
+    work->kernel.dtype = what->dtype;
+    return push(self, work, run_kernel);
+}
+
+static jw_status cpu_copy(stream *self, void *to, const void *from, size_t bytes)
+{
+    job *work = queue_job(self->state);
+    if (!work)
+        return fail_no_memory();
+    work->copy.to = to;
+    work->copy.from = from;
+    work->copy.bytes = bytes;
+    return push(self, work, run_copy);
+}
+
+static jw_status cpu_follow(stream *self, stream *other)
+{
+    job *work = queue_job(self->state);
+    if (!work)
+        return fail_no_memory();
+    work->follow.other = other->state;
+    work->follow.ticket = queue_ticket(other->state);
+    return push(self, work, run_follow);
+}
+
+/* ---- Memory, streams and code ---- */
+
+static void *cpu_allocate(struct device *self, size_t bytes)
+{
+    const size_t huge_page = (size_t)2 << 20;
+    void *memory;
+    (void)self;
+    if (posix_memalign(&memory, bytes >= 2 * huge_page ? huge_page : 64, bytes) != 0)
+        return NULL;
+    if (bytes >= 2 * huge_page)
+        madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+}
+
+static bool cpu_is_idle(stream *self) { return queue_is_idle(self->state); }
+
+static jw_status cpu_wait(stream *self)
+{
+    queue_complete(self->state, queue_ticket(self->state));
+    return JW_OK;
+}
+
+static void cpu_release(stream *after, void *memory)
+{
+    job *work = cpu_is_idle(after) ? NULL : queue_job(after->state);
+    if (work) {
+        work->copy.to = memory;
+        push(after, work, run_free);
+    } else {
+        cpu_wait(after);
+        free(memory);
+    }
+}
+
+static jw_status cpu_transfer(stream *self, void *to, const void *from, size_t bytes)
+{
+    cpu_wait(self);
+    memcpy(to, from, bytes);
+    return JW_OK;
+}
+
+static jw_status cpu_open_stream(stream *self)
+{
+    queue *jobs = queue_new();
+    if (!jobs)
+        return fail_no_memory();
+    self->fault = &jobs->fault;
+    self->can_multiply = true;
+    self->state = jobs;
+    return JW_OK;
+}
+
+/* The bytes that were checked are the bytes that load, whatever happens to the cache meanwhile. */
+static jw_status cpu_load(struct device *self, byte_view binary, const char *name, void **kernel)
+{
+    char path[TEMPORARY_PATH_BYTES];
+    (void)self;
+    int file = open_temporary(path);
+    if (file < 0)
+        return JW_ERR_IO;
+    bool written = write(file, binary.data, binary.size) == (ssize_t)binary.size;
+    jw_status status = written ? JW_OK : fail(JW_ERR_IO, "cannot write %s: %m", path);
+    void *library = written ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
+    *kernel = library ? dlsym(library, name) : NULL;
+    if (written && !*kernel)
+        status = fail(JW_ERR_COMPILE, "cannot load a kernel: %s", dlerror());
+    close(file);
+    unlink(path);
+    return status;
+}
+
+static const backend cpu_backend = {
+    .open_stream = cpu_open_stream,
+    .allocate = cpu_allocate,
+    .release = cpu_release,
+    .follow = cpu_follow,
+    .launch = cpu_launch,
+    .multiply = cpu_multiply,
+    .copy = cpu_copy,
+    .is_idle = cpu_is_idle,
+    .load = cpu_load,
+    .upload = cpu_transfer,
+    .download = cpu_transfer,
+    .wait = cpu_wait,
+};
+
+jw_status cpu_open(struct device *self)
+{
+    isa = best_instruction_set();
+    cores = usable_cores();
+    tiles_initialise();
+    self->backend = &cpu_backend;
+    (void)snprintf(self->name, sizeof self->name, "cpu");
+    (void)snprintf(self->target, sizeof self->target, "%s", isa->target);
+    return toolchain_for(self->target) ? JW_OK : fail_no_memory();
+}

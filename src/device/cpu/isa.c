@@ -1,0 +1,33 @@
+#include "device/cpu/isa.h"
+
+#include "device/cpu/cpu.h"
+
+#define INSTRUCTION_SET(name, target)                                        \
+    cpu_kernel interpret_32_##name, interpret_64_##name;                     \
+    extern math_routine *const math_##name[OP_COUNT][2];                     \
+    static const instruction_set name = {target, {interpret_32_##name, interpret_64_##name}, math_##name}
+
+#ifdef __x86_64__
+
+INSTRUCTION_SET(baseline, "x86-64");
+INSTRUCTION_SET(avx2, "x86-64-v3");
+INSTRUCTION_SET(avx512, "x86-64-v4");
+
+#define HAS(feature) __builtin_cpu_supports(feature)
+
+const instruction_set *best_instruction_set(void)
+{
+    if (HAS("avx512f") && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512vl"))
+        return &avx512;
+    return HAS("avx2") && HAS("fma") && HAS("bmi2") ? &avx2 : &baseline;
+}
+
+#else
+
+INSTRUCTION_SET(baseline, "armv8-a");
+
+const instruction_set *best_instruction_set(void) { return &baseline; }
+
+#endif
+
+const char *cpu_target(void) { return best_instruction_set()->target; }

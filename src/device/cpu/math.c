@@ -1,0 +1,45 @@
+/* The op table's library functions over arrays, from SLEEF. Built for each instruction set (ISA). */
+#include <math.h>
+#include <sleef.h>
+#include <string.h>
+
+#include "kernels/contract.h"
+
+#if defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#define SLEEF_f32(name) Sleef_##name##f16_u10avx512f
+#define SLEEF_f64(name) Sleef_##name##d8_u10avx512f
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#define SLEEF_f32(name) Sleef_##name##f8_u10avx2
+#define SLEEF_f64(name) Sleef_##name##d4_u10avx2
+#else
+#define VECTOR_BYTES 16
+#define SLEEF_f32(name) Sleef_##name##f4_u10
+#define SLEEF_f64(name) Sleef_##name##d2_u10
+#endif
+
+/* SLEEF's pow overflows a little early, so libm confirms its infinities. */
+#define ROUTINE(type, name, arity)                                             \
+    static void name##_##type(void *x, const void *y, int n)                   \
+    {                                                                          \
+        for (size_t at = 0; at < (size_t)n * sizeof(type); at += VECTOR_BYTES) { \
+            type __attribute__((vector_size(VECTOR_BYTES))) a, b;              \
+            memcpy(&a, (char *)x + at, VECTOR_BYTES);                          \
+            if ((arity) > 1)                                                   \
+                memcpy(&b, (const char *)y + at, VECTOR_BYTES);                \
+            __auto_type result = SLEEF_##type(name) OPERANDS_##arity; \
+            for (size_t l = 0; OP_##name == OP_pow && l < VECTOR_BYTES / sizeof(type); l++) \
+                if (isinf(result[l])) \
+                    result[l] = (type)pow(a[l], b[l]); \
+            memcpy((char *)x + at, &result, VECTOR_BYTES);                          \
+        }                                                                      \
+    }
+
+#define ROUTINES(name, arity, takes, gives, cost) \
+    IF_IN_LIBRARY_##cost(ROUTINE(f32, name, arity) ROUTINE(f64, name, arity))
+ELEMENTWISE_OPS(ROUTINES)
+
+#define ENTRY(name, arity, takes, gives, cost) \
+    IF_IN_LIBRARY_##cost([OP_##name] = {name##_f32, name##_f64}, )
+math_routine *const PASTE(math_, ISA)[OP_COUNT][2] = {ELEMENTWISE_OPS(ENTRY)};

@@ -1,0 +1,57 @@
+/* A CPU stream: jobs that run in order, on whichever thread needs them done. It has its own lock. */
+#pragma once
+
+#include <jitweld.h>
+#include <pthread.h>
+#include <stdbool.h>
+
+#include "kernels/contract.h"
+
+typedef struct queue queue;
+
+typedef struct job {
+    void (*run)(const struct job *self);
+    union {
+        struct {
+            cpu_kernel *code;
+            const tape *script;
+            void *result; /* of a product with no kernel */
+            jw_dtype dtype; /* of a product; else 0 */
+            u64 blocks;
+            int threads;
+        } kernel;
+        struct {
+            void *to;
+            const void *from;
+            size_t bytes;
+        } copy;
+        struct {
+            queue *other;
+            u64 ticket;
+        } follow;
+    };
+    struct job *next;
+    u64 words[MAX_WORDS];
+} job;
+
+struct queue {
+    pthread_mutex_t lock;
+    pthread_cond_t progress;
+    job *first, *last, *spare;
+    u64 issued, done; /* jobs so far */
+    bool running;
+    index_fault fault;
+};
+
+queue *queue_new(void);
+
+/* A blank job, to be filled in and pushed. NULL if there is no memory. */
+job *queue_job(queue *self);
+void queue_push(queue *self, job *filled);
+
+/* Stands for all the jobs pushed so far. */
+u64 queue_ticket(queue *self);
+bool queue_is_idle(queue *self);
+
+/* Returns once those jobs are done. A job may call it for another queue's older ticket. */
+void queue_complete(queue *self, u64 ticket);

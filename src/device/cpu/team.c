@@ -1,0 +1,87 @@
+#include "device/cpu/team.h"
+
+#include <stdatomic.h>
+
+#include "base/lock.h"
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t work, rest;
+    int members;   /* threads started */
+    int vacancies; /* how many more may join the present task */
+    int working;
+    bool taken;
+    block_task *task;
+    const void *context;
+    uint64_t blocks, share;
+    atomic_uint_fast64_t next;
+} team = {.lock = PTHREAD_MUTEX_INITIALIZER,
+          .work = PTHREAD_COND_INITIALIZER,
+          .rest = PTHREAD_COND_INITIALIZER};
+
+static void take_shares(void)
+{
+    for (uint64_t first; (first = atomic_fetch_add(&team.next, team.share)) < team.blocks;)
+        for (uint64_t block = first; block < first + team.share && block < team.blocks; block++)
+            team.task(team.context, block);
+}
+
+static void *serve(void *unused)
+{
+    pthread_mutex_lock(&team.lock);
+    for (;;) {
+        while (team.vacancies == 0)
+            pthread_cond_wait(&team.work, &team.lock);
+        team.vacancies--;
+        team.working++;
+        pthread_mutex_unlock(&team.lock);
+        take_shares();
+        pthread_mutex_lock(&team.lock);
+        if (--team.working == 0)
+            pthread_cond_signal(&team.rest);
+    }
+    return unused;
+}
+
+static bool hire(block_task *task, const void *context, uint64_t blocks, int helpers)
+{
+    pthread_mutex_lock(&team.lock);
+    bool available = !team.taken;
+    if (available) {
+        while (team.members < helpers && start_background_thread(serve, NULL))
+            team.members++;
+        team.taken = true;
+        team.task = task;
+        team.context = context;
+        team.blocks = blocks;
+        team.share = 1 + blocks / (16 * (uint64_t)(helpers + 1));
+        team.next = 0;
+        team.vacancies = helpers;
+        pthread_cond_broadcast(&team.work);
+    }
+    pthread_mutex_unlock(&team.lock);
+    return available;
+}
+
+/* A member that wakes too late finds no vacancy, so nobody waits for a sleeper. */
+static void dismiss(void)
+{
+    pthread_mutex_lock(&team.lock);
+    team.vacancies = 0;
+    while (team.working > 0)
+        pthread_cond_wait(&team.rest, &team.lock);
+    team.taken = false;
+    pthread_mutex_unlock(&team.lock);
+}
+
+void run_blocks(block_task *task, const void *context, uint64_t blocks, int threads)
+{
+    int helpers = (blocks < (uint64_t)threads ? (int)blocks : threads) - 1;
+    if (helpers > 0 && hire(task, context, blocks, helpers)) {
+        take_shares();
+        dismiss();
+        return;
+    }
+    for (uint64_t block = 0; block < blocks; block++)
+        task(context, block);
+}

@@ -1,0 +1,10 @@
+/* The threads that share a CPU kernel's blocks. */
+#pragma once
+
+#include <stdint.h>
+
+typedef void block_task(const void *context, uint64_t block);
+
+/* Runs the task on each block, in no particular order, on up to `threads` threads with the caller
+ * among them. A caller that finds the team at work does its blocks alone. */
+void run_blocks(block_task *task, const void *context, uint64_t blocks, int threads);

@@ -1,0 +1,99 @@
+#include "device/cuda/blas.h"
+
+#include <cublas_v2.h>
+#include <dlfcn.h>
+#include <stdio.h>
+
+#include "base/dtype.h"
+#include "base/error.h"
+#include "config.h"
+#include "device/cuda/driver.h"
+
+#define BLAS_CALLS(X)                                                           \
+    X(cublasCreate) X(cublasSetStream) X(cublasSetMathMode) X(cublasGetStatusString) \
+    X(cublasGemmStridedBatchedEx_64)
+
+static struct {
+    BLAS_CALLS(AS_POINTER)
+} blas;
+static char problem[256];
+
+#define BLAS(call, ...)                                                                       \
+    do {                                                                                      \
+        cublasStatus_t result_ = blas.call(__VA_ARGS__);                                      \
+        if (result_ != CUBLAS_STATUS_SUCCESS)                                                 \
+            return fail(JW_ERR_DEVICE, #call " failed: %s", blas.cublasGetStatusString(result_)); \
+    } while (0)
+
+#define LIBRARY "libcublas.so." QUOTED(CUBLAS_VER_MAJOR)
+
+static void load_calls(void)
+{
+    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    library = library ? library : dlopen(CUDA_LIBRARY_DIR "/" LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    bool found = library;
+#define LOAD(name) found = found && (*(void **)&blas.name = dlsym(library, QUOTED(name)));
+    BLAS_CALLS(LOAD)
+    if (!found)
+        (void)snprintf(problem, sizeof problem, "%s", dlerror());
+}
+
+/* A handle for each stream gives each its own workspace. */
+jw_status blas_prepare(stream *self)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    gpu_stream *state = self->state;
+    cublasHandle_t handle;
+    pthread_once(&once, load_calls);
+    if (problem[0])
+        return fail(JW_ERR_DEVICE, "a product this large needs cuBLAS: %s", problem);
+    TRY(bind_gpu(self->device));
+    BLAS(cublasCreate, &handle);
+    BLAS(cublasSetStream, handle, state->handle);
+    BLAS(cublasSetMathMode, handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+    state->blas = handle;
+    return JW_OK;
+}
+
+static i64 pitch_of(const factor *matrix)
+{
+    return (i64)(matrix->depth_stride == 1 ? matrix->stride : matrix->depth_stride);
+}
+
+/* cuBLAS is column-major, so it is asked for the transposed product: right' times left'. One call
+ * covers the batch's innermost digit. */
+static jw_status multiply_run(void *handle, const library_product *work, u64 first, u64 count)
+{
+    static const cudaDataType types[] = {
+        [JW_F16] = CUDA_R_16F, [JW_BF16] = CUDA_R_16BF, [JW_F32] = CUDA_R_32F, [JW_F64] = CUDA_R_64F};
+    static const f32 scales[] = {1, 0};
+    static const f64 wide_scales[] = {1, 0};
+    const product_words *product = (const product_words *)(work->words + HEADER_WORDS);
+    const factor *left = &product->factors[0], *right = &product->factors[1];
+    i64 rows = (i64)work->words[WORD_SPAN], columns = (i64)work->words[WORD_COLUMNS];
+    i64 size = (i64)dtypes[work->dtype].size;
+    cudaDataType type = types[work->dtype];
+    bool wide = work->dtype == JW_F64;
+    BLAS(cublasGemmStridedBatchedEx_64, handle, right->depth_stride == 1 ? CUBLAS_OP_T : CUBLAS_OP_N,
+         left->depth_stride == 1 ? CUBLAS_OP_N : CUBLAS_OP_T, columns, rows, (i64)product->depth,
+         wide ? (const void *)&wide_scales[0] : &scales[0],
+         (const char *)right->origin + batch_offset(product, 1, first) * size, type, pitch_of(right),
+         count > 1 ? (i64)product->batch[0].stride[1] : 0,
+         (const char *)left->origin + batch_offset(product, 0, first) * size, type, pitch_of(left),
+         count > 1 ? (i64)product->batch[0].stride[0] : 0,
+         wide ? (const void *)&wide_scales[1] : &scales[1],
+         (char *)work->result + (i64)first * rows * columns * size, type, columns, rows * columns,
+         (i64)count, wide ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+    return JW_OK;
+}
+
+jw_status blas_multiply(stream *self, const library_product *work)
+{
+    const product_words *product = (const product_words *)(work->words + HEADER_WORDS);
+    u64 batch = work->words[WORD_ROWS] / work->words[WORD_SPAN];
+    u64 run = product->batch_digits ? product->batch[0].extent : 1;
+    TRY(bind_gpu(self->device));
+    for (u64 first = 0; first < batch; first += run)
+        TRY(multiply_run(((gpu_stream *)self->state)->blas, work, first, run));
+    return JW_OK;
+}

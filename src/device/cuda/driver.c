@@ -1,0 +1,72 @@
+#include "device/cuda/driver.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "device/cuda/cuda.h"
+
+struct driver driver;
+
+static int device_count, version;
+static char problem[256];
+
+static const char *describe(CUresult result)
+{
+    const char *text = NULL;
+    driver.cuGetErrorString(result, &text);
+    return text ? text : "an unknown error";
+}
+
+jw_status driver_failure(CUresult result, const char *call)
+{
+    return fail(result == CUDA_ERROR_OUT_OF_MEMORY ? JW_ERR_MEMORY : JW_ERR_DEVICE,
+                "%s failed: %s", call, describe(result));
+}
+
+static bool load_calls(void)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    bool found = library;
+#define LOAD(name) found = found && (*(void **)&driver.name = dlsym(library, QUOTED(name)));
+    DRIVER_CALLS(LOAD)
+    return found;
+}
+
+static void start_driver(void)
+{
+    if (!load_calls()) {
+        (void)snprintf(problem, sizeof problem, "no usable NVIDIA driver (%s)", dlerror());
+        return;
+    }
+    driver.cuDriverGetVersion(&version);
+    CUresult result = driver.cuInit(0);
+    if (result == CUDA_SUCCESS)
+        result = driver.cuDeviceGetCount(&device_count);
+    if (result != CUDA_SUCCESS)
+        (void)snprintf(problem, sizeof problem, "the NVIDIA driver says: %s", describe(result));
+}
+
+int cuda_device_count(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_driver);
+    return device_count;
+}
+
+const char *cuda_problem(void) { return cuda_device_count() ? "" : problem; }
+
+int cuda_driver_version(void)
+{
+    cuda_device_count();
+    return version;
+}
+
+jw_status bind_gpu(const struct device *self)
+{
+    CUcontext wanted = ((const gpu *)self->state)->context, current;
+    CUDA(cuCtxGetCurrent, &current);
+    if (current != wanted)
+        CUDA(cuCtxSetCurrent, wanted);
+    return JW_OK;
+}

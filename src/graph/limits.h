@@ -1,0 +1,27 @@
+/* When a thread's lazy graph is due to be cut, and what the cut should store. It depends on the
+ * graph's structure and sizes alone, so a loop is cut at the same places every time. */
+#pragma once
+
+#include "base/vector.h"
+#include "graph/handle.h"
+
+/* Handles that were pending when they were added. Some may have been released or stored since. */
+typedef VECTOR(jw_array) watch_list;
+
+typedef struct {
+    watch_list variables, results;
+    ledger floor;  /* what was left after the last cut, which no cut can remove */
+    u64 last_cut;  /* a signature of the node that it was made at */
+    int failures;  /* cuts in a row that failed; each doubles the limits */
+} pending_work;
+
+bool watch_variable(pending_work *self, jw_array variable);
+bool watch_result(pending_work *self, jw_array result);
+
+/* The node that a watched handle needs stored, or NULL. */
+node *pending_variable(jw_array handle);
+node *unread_result(jw_array handle);
+
+/* The name of the setting whose limit asks for a cut at this new node, or NULL. */
+const char *limit_reached(pending_work *self, const node *newest);
+void note_cut(pending_work *self, bool succeeded);

@@ -1,0 +1,91 @@
+/* The lazy graph. A node is an immutable value: either stored in a buffer, or pending, as an
+ * operation on other nodes. Evaluation turns the second into the first, and drops the inputs. */
+#pragma once
+
+#include "base/shape.h"
+#include "device/device.h"
+#include "graph/op.h"
+
+/* "Flat" is the row-major position. Inputs have the node's shape, unless the line says otherwise. */
+typedef enum {
+    NODE_STORED,
+    NODE_CONSTANT,    /* every element is the cell `value` */
+    NODE_IOTA,        /* every element is its flat position */
+    NODE_ELEMENTWISE, /* `op`, or OP_bound */
+    NODE_CAST,
+    NODE_GATHER,  /* the elements of input 1, of any shape, at the flat positions input 0 */
+    NODE_REDUCE,  /* the fold `op` over `axes`, in pieces of `value` elements if that is not 0 */
+    NODE_PRODUCT, /* of two batches of matrices, the same in number; no length is 1 */
+    NODE_SCATTER, /* input 2, with input 0 put or added (`op`) at the flat positions input 1, which
+                   * have the same shape. They repeat, if at all, only along `axes`. */
+
+    /* Views of one input. */
+    NODE_BROADCAST,
+    NODE_RESHAPE,
+    NODE_PERMUTE, /* axis i is the input's axis named in byte i of `value` */
+    NODE_SLICE,   /* along `axis`, from `value` by `step` */
+    NODE_ROLL     /* along `axis` by `value`, which is above 0 and below the length */
+} node_kind;
+
+typedef struct node {
+    i64 dim[JW_MAX_RANK];
+    union {
+        struct node *input[3]; /* null past the last */
+        buffer *buffer;
+    };
+    union {
+        i64 value;
+        struct node *next_dead;
+    };
+    i64 step;
+    u32 references; /* by other nodes, and by pins */
+    u32 pins;       /* by handles, history and calls in progress */
+    u32 depth;      /* the longest chain of pending ops that ended here when it was made */
+    u32 entry;      /* its place in the latest trace that met it */
+    u8 kind, op, dtype, rank;
+    union {
+        u8 axes;
+        u8 axis;
+    };
+    u8 device, seat;
+    bool weak : 1;     /* a scalar constant with no device, whose dtype yields to an array's */
+    bool computed : 1; /* some evaluation has computed it */
+    bool orphaned : 1; /* its bytes count as held by pending nodes alone */
+} node;
+
+_Static_assert(sizeof(node) == 128, "a node is two cache lines");
+
+static inline extents shape_of(const node *self) { return (extents){self->rank, self->dim}; }
+static inline i64 size_of(const node *self) { return count_of(shape_of(self)); }
+static inline size_t bytes_of(const node *self) { return (size_t)size_of(self) * dtypes[self->dtype].size; }
+static inline bool is_view(const node *self) { return self->kind >= NODE_BROADCAST; }
+static inline bool is_source(const node *self) { return self->kind <= NODE_IOTA; }
+
+/* An empty array is always a constant, and never needs a buffer. */
+static inline bool is_pending(const node *self)
+{
+    return self->kind != NODE_STORED && (self->kind != NODE_CONSTANT || (!self->weak && size_of(self)));
+}
+
+static inline int input_count(const node *self)
+{
+    return is_source(self) ? 0 : self->input[2] ? 3 : self->input[1] ? 2 : 1;
+}
+
+/* What each seat's nodes amount to. The limits on lazy graphs are set against these. */
+typedef struct {
+    i64 uncomputed;
+    i64 orphaned_bytes;
+} ledger;
+extern ledger ledgers[SEATS];
+
+/* A pending node with one pin, on its first input's device; NULL if there is no memory. */
+node *node_new(node_kind kind, jw_dtype dtype, extents shape, node *a, node *b, node *c);
+
+void node_pin(node *self);
+void node_unpin(node *self);
+
+void node_mark_computed(node *self);
+
+/* Takes over a reference to the buffer. */
+void node_store(node *self, buffer *values);

@@ -1,0 +1,48 @@
+/* How an operation is laid over a skeleton. Whatever decides the order of a reduction or a product
+ * is decided here, from logical shapes alone. */
+#pragma once
+
+#include "graph/node.h"
+
+typedef enum {
+    DOMAIN_MAP,
+    DOMAIN_TRANSPOSE, /* a map in square tiles, for operands that lie the other way */
+    DOMAIN_ROWS,      /* a reduction over the columns */
+    DOMAIN_COLUMNS,   /* a reduction over the rows */
+    DOMAIN_PRODUCT,
+    DOMAIN_LIBRARY_PRODUCT,
+    DOMAIN_SCATTER,
+    DOMAIN_SCATTER_ADD /* each column has one thread, which takes its rows in order */
+} domain_kind;
+
+typedef struct {
+    domain_kind kind;
+    const node *shaped_like;
+    axis_set column_axes; /* the others make up the row */
+    i64 piece;            /* of a split reduction; else 0 */
+    i64 rows, columns;
+} domain;
+
+/* The domain that a pending node needs for itself. */
+domain domain_of(const node *value);
+domain transposing_domain(const node *shaped_like);
+
+static inline i64 domain_size(const domain *self) { return self->rows * self->columns; }
+
+/* The axes that index a reduction's results, and how many results that makes. */
+axis_set result_axes(const domain *self);
+i64 result_count(const domain *self);
+
+/* All of a kernel's form but `wide` and `huge`, and its WORD_SPAN. */
+kernel_form form_for(const domain *self, size_t widest_element, i64 *span);
+
+/* How a reduction that would leave the GPU idle, or lose precision, is split: the shape of its
+ * partial results, the axis along which they remain to be folded, and the piece, else 0. */
+typedef struct {
+    i64 piece, dim[2];
+    axis_set remaining;
+} reduction_split;
+reduction_split split_reduction(const node *input, axis_set axes);
+
+/* Whether a product of floats, with this many results and this depth, goes to the vendor's BLAS. */
+bool is_large_product(i64 results, i64 depth);

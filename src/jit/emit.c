@@ -1,0 +1,182 @@
+/* Value i is the array v<i>, with a cell for each lane of a trip. Every statement is a call into
+ * the prelude, the same one that the interpreter makes for that step. */
+#include "jit/emit.h"
+
+#include <stdarg.h>
+
+#include "base/error.h"
+#include "device/embedded.h"
+#include "jit/schedule.h"
+
+typedef struct {
+    FILE *out;
+    const program *source;
+    bool for_gpu, one_trip;
+    int depth;
+    bool in_lane_loop;
+    bool defined[MAX_INSTRUCTIONS];
+} emitter;
+
+static PRINTF_LIKE(2) void line(emitter *self, const char *format, ...)
+{
+    va_list values;
+    self->depth -= format[0] == '}';
+    (void)fprintf(self->out, "%*s", 4 * self->depth, "");
+    va_start(values, format);
+    (void)vfprintf(self->out, format, values);
+    va_end(values);
+    (void)fputc('\n', self->out);
+    self->depth += format[strlen(format) - 1] == '{';
+}
+
+/* Neighbouring lane-wise statements share one loop. */
+static void set_lane_loop(emitter *self, bool wanted)
+{
+    if (wanted && !self->in_lane_loop)
+        line(self, "EACH_LANE (l) {");
+    if (!wanted && self->in_lane_loop)
+        line(self, "}");
+    self->in_lane_loop = wanted;
+}
+
+static const char *combiner_of(instruction fold) { return ops[fold.op].name + strlen("fold_"); }
+
+static void emit_elementwise(emitter *self, int v, instruction step)
+{
+    const char *name = ops[step.op].name, *type = type_names[step.type];
+    int arity = ops[step.op].arity;
+    if (!self->in_lane_loop)
+        line(self, "LIBRARY_CALL(%s, %s, v%d, v%d, v%d);", name, type, v, step.a, arity > 1 ? step.b : step.a);
+    else if (arity == 1)
+        line(self, "v%d[l] = %s_%s(v%d[l], 0, 0);", v, name, type, step.a);
+    else if (arity == 2)
+        line(self, "v%d[l] = %s_%s(v%d[l], v%d[l], 0);", v, name, type, step.a, step.b);
+    else
+        line(self, "v%d[l] = %s_%s(v%d[l], v%d[l], v%d[l]);", v, name, type, step.a, step.b, step.c);
+}
+
+static void emit_structural(emitter *self, int v, instruction step)
+{
+    const char *type = type_names[step.type];
+    char access[40];
+    (void)snprintf(access, sizeof access, "at, word + %d, 0x%04x", step.word, step.layout);
+    switch (step.op) {
+    case OP_load: line(self, "load(v%d, %s);", v, access); break;
+    case OP_index: line(self, "load_index(v%d, %s);", v, access); break;
+    case OP_product: line(self, "load_product(v%d, at, tile, TYPE_%s);", v, type); break;
+    case OP_unravel:
+    case OP_gather: line(self, "%s(v%d, v%d, %s);", ops[step.op].name, v, step.a, access); break;
+    case OP_bound: line(self, "bound(v%d, v%d, v%d, v%d, at, word, TYPE_%s);", v, step.a, step.b, step.c, type); break;
+    case OP_store:
+    case OP_store_result: line(self, "store(v%d, %s);", step.a, access); break;
+    case OP_scatter: line(self, "scatter(v%d, v%d, %s, 0);", step.a, step.b, access); break;
+    case OP_scatter_add: line(self, "scatter(v%d, v%d, %s, add_%s);", step.a, step.b, access, type); break;
+    default: line(self, "accumulate(v%d, v%d, at, %s_%s);", v, step.a, combiner_of(step), type);
+    }
+}
+
+static void emit_step(emitter *self, int v)
+{
+    instruction step = self->source->code[v];
+    if (self->defined[v])
+        return;
+    self->defined[v] = true;
+    set_lane_loop(self, is_elementwise(step.op) && (self->for_gpu || ops[step.op].cost < COST_COMMON));
+    (is_elementwise(step.op) ? emit_elementwise : emit_structural)(self, v, step);
+}
+
+/* Loads go first, so that all of them are in flight at once, and stores last. */
+static void emit_steps(emitter *self, const section *part)
+{
+    for (int phase = 0; phase < 3; phase++)
+        for (int i = 0; i < part->length; i++) {
+            opcode op = self->source->code[part->steps[i]].op;
+            if (phase == (op == OP_load ? 0 : is_sink(op) ? 2 : 1))
+                emit_step(self, part->steps[i]);
+        }
+    set_lane_loop(self, false);
+}
+
+static void emit_section(emitter *self, const section *part)
+{
+    bool loops = part->sweeps && !self->one_trip;
+    if (!self->one_trip)
+        memset(self->defined, 0, sizeof self->defined);
+    if (loops)
+        line(self, "while (advance(at)) {");
+    if (!part->sweeps)
+        line(self, "move_to_results(at);");
+    emit_steps(self, part);
+    if (loops)
+        line(self, "}");
+    for (int i = 0; i < part->length; i++) {
+        instruction step = self->source->code[part->steps[i]];
+        if (is_fold(step.op))
+            line(self, "finish_fold(v%d, at, %s_%s);", part->steps[i], combiner_of(step), type_names[step.type]);
+    }
+}
+
+static void emit_declaration(emitter *self, int v, instruction step)
+{
+    if (step.op == OP_argument || is_fold(step.op))
+        line(self, "cell v%d[LANES]; splat(v%d, at, word[%d]);", v, v,
+             is_fold(step.op) ? self->source->code[step.b].word : step.word);
+    else if (!is_sink(step.op))
+        line(self, "cell v%d[LANES];", v);
+    if (step.op == OP_product)
+        line(self, "const void *tile = block_product(at, word, TYPE_%s);", type_names[step.type]);
+}
+
+static void emit_body(emitter *self)
+{
+    const program *source = self->source;
+    kernel_form form = source->form;
+    schedule order;
+    schedule_program(source, &order);
+    line(self, "const kernel_form form = {%d, %d, %d, %d, %d, %d, %d, %d};", form.skeleton, form.group,
+         form.packs, form.one_trip, form.ragged, form.spread, form.wide, form.huge);
+    line(self, "cursor place, *at = &place;");
+    line(self, "start(at, form, word, THIS_BLOCK, THIS_THREAD);");
+    for (size_t v = 0; v < source->length; v++)
+        emit_declaration(self, (int)v, source->code[v]);
+    if (self->one_trip)
+        line(self, "advance(at);");
+    for (int i = 0; i < order.count; i++)
+        emit_section(self, &order.sections[i]);
+}
+
+static int types_used(const program *source)
+{
+    int used = 0;
+    for (size_t i = 0; i < source->length; i++)
+        used |= 1 << source->code[i].type;
+    return used;
+}
+
+/* On the CPU several packs a trip pay for the call to a math routine, unless rows are short. */
+static int cpu_packs(const program *source)
+{
+    bool calls = false;
+    for (size_t i = 0; i < source->length; i++)
+        calls |= ops[source->code[i].op].cost >= COST_COMMON;
+    return calls && (source->form.skeleton != SKELETON_ALONG || source->form.group > 8) ? 4 : 1;
+}
+
+void emit_kernel(FILE *out, const program *source, bool for_gpu, bool with_prelude)
+{
+    kernel_form form = source->form;
+    emitter self = {out, source, for_gpu, .one_trip = for_gpu && form.one_trip};
+    line(&self, "#define CELL_BITS %d", form.wide ? 64 : 32);
+    line(&self, "#define POSITION_BITS %d", form.huge ? 64 : 32);
+    line(&self, "#define PACKS %d", for_gpu ? form.packs : cpu_packs(source));
+    line(&self, "#define TYPES_USED %d", types_used(source));
+    byte_view prelude = embedded_file("prelude.h");
+    if (with_prelude)
+        (void)fwrite(prelude.data, 1, prelude.size, out);
+    else
+        line(&self, "#include \"kernels/prelude.h\"");
+    line(&self, "\nKERNEL(%s, %u, %d)\n{", source->name, source->word_count,
+         form.skeleton == SKELETON_PRODUCT ? GPU_PRODUCT_THREADS : GPU_THREADS);
+    emit_body(&self);
+    line(&self, "}");
+}

@@ -1,0 +1,76 @@
+#include "jit/evaluate.h"
+
+#include "base/error.h"
+#include "jit/journal.h"
+#include "jit/run.h"
+#include "jit/tier.h"
+
+/* What must happen without the lock before a plan can run. */
+enum { CHORES_AT_ONCE = 64 };
+typedef struct {
+    kernel *kernels[CHORES_AT_ONCE];
+    size_t count;
+    bool library;
+} chores;
+
+static jw_status find_chores(const plan *steps, stream *on, const char *cause, chores *found)
+{
+    found->count = 0;
+    found->library = false;
+    for (size_t i = 0; i < steps->steps.count; i++) {
+        program *source = steps->steps.at[i].program;
+        found->library |= !source && !on->can_multiply;
+        if (!source)
+            continue;
+        bool is_new = !source->kernels;
+        kernel *needed = kernel_for(source, on->device);
+        if (!needed)
+            return JW_ERR_MEMORY;
+        if (is_new)
+            journal_program(source, cause);
+        if (kernel_needs_preparing(needed, on) && found->count < CHORES_AT_ONCE)
+            found->kernels[found->count++] = needed;
+    }
+    return JW_OK;
+}
+
+static jw_status do_chores(const chores *list, stream *on)
+{
+    for (size_t i = 0; i < list->count; i++)
+        TRY(kernel_prepare(list->kernels[i]));
+    if (!list->library)
+        return JW_OK;
+    unlock_graph();
+    jw_status status = on->device->backend->prepare_multiply(on);
+    lock_graph();
+    on->can_multiply |= status == JW_OK;
+    return status;
+}
+
+/* While the lock is dropped, other threads may evaluate part of the graph, so it is traced again. */
+static jw_status evaluate_on(struct device *owner, node *const *roots, size_t count, const char *cause)
+{
+    static trace traced;
+    const plan *steps;
+    stream *on;
+    chores list;
+    TRY(stream_on(owner, &on));
+    for (;;) {
+        TRY(trace_roots(&traced, roots, count, owner->number));
+        if (traced.entries.count == 0)
+            return JW_OK;
+        TRY(plan_for(&traced, &steps));
+        TRY(find_chores(steps, on, cause, &list));
+        if (list.count == 0 && !list.library)
+            return run_plan(steps, &traced, on);
+        TRY(do_chores(&list, on));
+    }
+}
+
+jw_status evaluate(node *const *roots, size_t count, const char *cause)
+{
+    for (size_t i = 0; i < count; i++)
+        if (is_pending(roots[i]))
+            TRY(evaluate_on(opened_device(roots[i]->device), roots + i, count - i, cause));
+    return JW_OK;
+}

@@ -1,0 +1,49 @@
+/* A program is one kernel's canonical bytes: its form and its instructions. They hold no size,
+ * address or scalar, and do not depend on the device. They are the key of both caches, and all that
+ * the emitter and the interpreter's tape are made from. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/table.h"
+#include "device/device.h"
+#include "graph/op.h"
+
+enum { MAX_INSTRUCTIONS = 250 };
+
+/* Each instruction's operands come before it. Unused fields are 0. */
+typedef struct {
+    size_t length;
+    kernel_form form;
+    instruction code[MAX_INSTRUCTIONS];
+} listing;
+
+typedef struct program {
+    UT_hash_handle hh;
+    char name[24]; /* its kernel's */
+    u32 word_count;
+    struct kernel *kernels; /* one for each device that has run it */
+    tape script;
+    size_t length;
+    kernel_form form; /* the key starts here */
+    instruction code[];
+} program;
+
+static inline byte_view program_bytes(const program *self)
+{
+    return (byte_view){&self->form, sizeof self->form + self->length * sizeof *self->code};
+}
+
+static inline int operand_of(instruction step, int which) { return which == 0 ? step.a : which == 1 ? step.b : step.c; }
+
+/* How many argument words the instruction has. */
+int words_of(instruction step);
+
+/* A program's first word that is neither the header's nor its product's. */
+u32 first_free_word(kernel_form form);
+
+/* The one program with these bytes, which is never freed. JW_ERR_LIMIT, with no error raised, if it
+ * is too much for the interpreter: both tiers must split a graph at the same places. */
+jw_status program_intern(const listing *source, program **found);
+
+/* Every program so far, oldest first; `hh.next` leads on. */
+const program *first_program(void);

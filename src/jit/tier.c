@@ -1,0 +1,117 @@
+#include "jit/tier.h"
+
+#include "base/counters.h"
+#include "base/error.h"
+#include "base/settings.h"
+#include "jit/build.h"
+#include "jit/compiler.h"
+
+enum {
+    LARGE_DOMAIN = 1 << 24, /* worth compiling even if it may not come again */
+    LOAD_PATIENCE = 64      /* launches for which compiled code waits for an idle stream */
+};
+
+pthread_cond_t kernel_progress = PTHREAD_COND_INITIALIZER;
+
+void kernel_failed(kernel *self)
+{
+    static bool warned;
+    if (settings.jit != JIT_SYNC && !warned) {
+        warn("running on the interpreter, which is slower: %s", error_latest());
+        warned = true;
+    }
+    free(self->failure);
+    self->failure = strdup(error_latest());
+    self->state = KERNEL_FAILED;
+}
+
+kernel *kernel_for(program *source, struct device *owner)
+{
+    kernel *self = source->kernels;
+    while (self && self->device != owner)
+        self = self->next;
+    if (self)
+        return self;
+    self = malloc(sizeof *self);
+    if (!self) {
+        fail_no_memory();
+        return NULL;
+    }
+    *self = (kernel){.program = source, .device = owner, .next = source->kernels};
+    return source->kernels = self;
+}
+
+static void look_on_disk(kernel *self)
+{
+    const toolchain *tools = toolchain_for(self->device->target);
+    bool found = tools && find_binary(tools, configured_cache(), self->program, &self->binary);
+    counters.disk_hits += found;
+    self->state = found ? KERNEL_COMPILED : KERNEL_MISSING;
+}
+
+/* Loading a module waits for the GPU's queue to drain, and holds up every thread's launches. */
+bool kernel_needs_preparing(kernel *self, stream *on)
+{
+    if (self->state == KERNEL_LOADED || settings.jit == JIT_OFF)
+        return false;
+    if (self->state == KERNEL_NEW)
+        look_on_disk(self);
+    if (settings.jit == JIT_SYNC && (self->state == KERNEL_MISSING || self->state == KERNEL_FAILED))
+        compile_soon(self, true);
+    if (settings.jit == JIT_SYNC || self->state == KERNEL_LOADING)
+        return true;
+    return self->state == KERNEL_COMPILED && (self->launches >= self->load_by || on->device->backend->is_idle(on));
+}
+
+static void load(kernel *self)
+{
+    void *code;
+    self->state = KERNEL_LOADING;
+    unlock_graph();
+    error_mute();
+    jw_status status = self->device->backend->load(self->device, view_of(self->binary), self->program->name, &code);
+    error_unmute();
+    lock_graph();
+    free(self->binary.data);
+    self->binary = (byte_buffer){0};
+    if (status == JW_OK) {
+        self->code = code;
+        self->state = KERNEL_LOADED;
+    } else {
+        kernel_failed(self);
+    }
+    pthread_cond_broadcast(&kernel_progress);
+}
+
+jw_status kernel_prepare(kernel *self)
+{
+    while (self->state == KERNEL_LOADING || (self->state == KERNEL_COMPILING && settings.jit == JIT_SYNC))
+        pthread_cond_wait(&kernel_progress, &graph_mutex);
+    if (self->state == KERNEL_COMPILED)
+        load(self);
+    if (self->state == KERNEL_FAILED && settings.jit == JIT_SYNC)
+        return fail(JW_ERR_COMPILE, "%s", self->failure ? self->failure : "a compile failed");
+    return JW_OK;
+}
+
+static void count_interpreted(kernel *self, const u64 *words)
+{
+    counters.interpreted_launches++;
+    bool hot = self->launches >= 2 || words[WORD_ROWS] * words[WORD_COLUMNS] >= LARGE_DOMAIN;
+    if (self->state == KERNEL_MISSING && settings.jit == JIT_ASYNC && hot)
+        compile_soon(self, false);
+    if (self->state == KERNEL_COMPILING)
+        self->load_by = self->launches + LOAD_PATIENCE;
+}
+
+jw_status kernel_launch(kernel *self, stream *on, u64 *words)
+{
+    const program *source = self->program;
+    launch work = {source->form, settings.jit == JIT_OFF ? NULL : self->code, &source->script, words, source->word_count};
+    TRY(on->device->backend->launch(on, &work));
+    counters.launches++;
+    self->launches++;
+    if (!work.kernel)
+        count_interpreted(self, words);
+    return JW_OK;
+}

@@ -1,0 +1,87 @@
+/* From a position in the domain to an offset in an array. contract.h describes an access. */
+#pragma once
+
+#include "kernels/cursor.h"
+
+/* n / d, given inverse = floor(2^64 / d) + 1. The estimate is exact while n and d have 32 bits
+ * (Lemire et al., 2019), and else at most one too large. */
+INLINE position quotient(position n, position d, u64 inverse)
+{
+#if ON_GPU
+    position q = (position)__umul64hi(inverse, n);
+#else
+    position q = (position)(__extension__(unsigned __int128) inverse * n >> 64);
+#endif
+    return POSITION_BITS == 64 && q * d > n ? q - 1 : q;
+}
+
+typedef struct {
+    position sum; /* of the digits' contributions */
+    position run; /* how many indices from here on are one stride apart */
+} reach;
+
+INLINE reach sum_digits(const u64 *word, int layout, int digits, position index)
+{
+    reach found = {0, WIDTH};
+    for (int d = 0; d < digits; d++) {
+        const u64 *radix = word + (layout & LAYOUT_ROLLED ? 3 : 1);
+        position digit = index, run = WIDTH;
+        if (d + 1 < digits) {
+            index = quotient(index, (position)radix[0], radix[1]);
+            digit -= index * (position)radix[0];
+            run = (position)radix[0] - digit;
+        }
+        found.sum += digit * (position)word[0];
+        if (layout & LAYOUT_ROLLED) {
+            found.sum += digit >= (position)word[1] ? (position)word[2] : 0;
+            run = digit >= (position)word[1] ? run : lesser(run, (position)word[1] - digit);
+        }
+        found.run = d == 0 ? run : found.run;
+        word = radix + 2;
+    }
+    return found;
+}
+
+INLINE reach reach_column(const u64 *access, int layout, position column)
+{
+    const int shape = 15 | LAYOUT_ROLLED | LAYOUT_DENSE;
+    reach straight = {column, WIDTH};
+    if ((layout & shape) == (LAYOUT_COLUMN_DIGIT | LAYOUT_DENSE))
+        return straight;
+    return sum_digits(access + 1, layout, column_digits(layout), column);
+}
+
+INLINE position reach_row(const u64 *access, int layout, position row)
+{
+    const u64 *word = access + 1 + digit_words(layout, column_digits(layout));
+    return sum_digits(word, layout, row_digits(layout), row).sum;
+}
+
+/* Whether the pack is one element repeated, or one vector. On the GPU, the layout alone tells;
+ * buffers are padded, so an aligned vector can be read even if the array ends inside it. */
+INLINE bool is_whole(int layout, spot here, reach first)
+{
+    if (ON_GPU || column_digits(layout) == 0)
+        return layout & LAYOUT_ALIGNED;
+    return layout & (LAYOUT_DENSE | LAYOUT_UNIFORM) && here.live == WIDTH && first.run >= WIDTH;
+}
+
+/* The offset of each lane of a pack. Dead lanes repeat the first. */
+INLINE void lane_offsets(position *out, const cursor *at, const u64 *access, int layout, spot here)
+{
+    position row = reach_row(access, layout, here.row);
+    reach first = reach_column(access, layout, here.column);
+    bool straight = column_digits(layout) <= 1 && !(layout & LAYOUT_ROLLED);
+    if (straight || (at->lane_gap == 1 && first.run >= WIDTH)) {
+        position stride = layout & LAYOUT_UNIFORM ? 0
+                          : layout & LAYOUT_DENSE ? 1
+                                                  : (position)access[1];
+        EACH_IN_PACK (l)
+            out[l] = row + first.sum + (l < here.live ? (u32)l * at->lane_gap * stride : 0);
+    } else {
+        EACH_IN_PACK (l) {
+            position column = here.column + (l < here.live ? (u32)l * at->lane_gap : 0);
+            out[l] = row + reach_column(access, layout, column).sum;
+        }
+    }
+}

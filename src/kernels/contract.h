@@ -1,0 +1,145 @@
+/* What the host and a kernel agree on: instructions, argument words and the shape of a launch.
+ *
+ * A kernel covers a domain of rows by columns. Each block takes a rectangle of it, and each thread
+ * of a block takes packs: a few neighbouring columns of one row, one to a lane. */
+#pragma once
+
+#include "kernels/op_table.h"
+#include "kernels/portable.h"
+
+typedef enum {
+    SKELETON_MAP,     /* one long row */
+    SKELETON_ALONG,   /* threads walk along rows, and folds give one result a row */
+    SKELETON_DOWN,    /* threads walk down columns, and folds give one result a column */
+    SKELETON_PRODUCT, /* a block multiplies one tile, then walks down it */
+    SKELETON_COUNT
+} skeleton;
+
+/* All that a program is specialised on besides its instructions. Each is a small finite class. */
+typedef struct {
+    u8 skeleton;
+    u8 group;    /* GPU threads side by side across the columns: a power of two */
+    u8 packs;    /* how many a thread of compiled GPU code takes in one trip */
+    u8 one_trip; /* one trip covers a block, so values stay in registers between sweeps */
+    u8 ragged;   /* a row may end inside a pack */
+    u8 spread;   /* a GPU thread's lanes lie `group` columns apart, which coalesces odd rows */
+    u8 wide;     /* some value has 64 bits */
+    u8 huge;     /* some position or offset needs more than 31 bits */
+} kernel_form;
+
+/* In a program, operands number earlier instructions. On a tape, they are places. */
+typedef struct __attribute__((aligned(8))) {
+    u8 op, type;
+    u8 a, b;
+    union {
+        u8 c;
+        u8 word; /* the first of its argument words */
+    };
+    u8 keep; /* on a tape: the slot that also gets the result */
+    u16 layout;
+} instruction;
+
+/* Places. One below MAX_WORDS is that argument word. */
+enum { MAX_WORDS = 240, FIRST_SLOT = MAX_WORDS, MAX_SLOTS = 14, ACCUMULATOR = 254, NOWHERE = 255 };
+
+/* On a tape, the layout of a step whose `c` is an operand and not a word. */
+enum { THIRD_OPERAND = 0xffff };
+
+/* An access finds an element by splitting the row and the column into mixed-radix digits. Its
+ * words are an origin, the column's digits, then the row's, least significant first:
+ *
+ *     stride; turn and jump, if ROLLED; extent and its inverse, unless the digit is the last
+ *
+ * A digit d adds d * stride, and jump too if d >= turn. Its layout is the sum of: */
+enum {
+    LAYOUT_COLUMN_DIGIT = 1,   /* times their number */
+    LAYOUT_ROW_DIGIT = 1 << 4, /* times their number */
+    LAYOUT_SIZE = 1 << 8,      /* times log2 of an element's bytes */
+    LAYOUT_ROLLED = 1 << 10,
+    LAYOUT_DENSE = 1 << 11,   /* the first column digit has stride 1 */
+    LAYOUT_UNIFORM = 1 << 12, /* it has stride 0, or there is none */
+    LAYOUT_ALIGNED = 1 << 13  /* every GPU pack is one element, or one aligned vector */
+};
+
+INLINE int column_digits(int layout) { return layout & 15; }
+INLINE int row_digits(int layout) { return layout / LAYOUT_ROW_DIGIT & 15; }
+INLINE int element_size(int layout) { return 1 << (layout / LAYOUT_SIZE & 3); }
+
+INLINE int digit_words(int layout, int digits)
+{
+    return digits ? digits * (layout & LAYOUT_ROLLED ? 5 : 3) - 2 : 0;
+}
+
+/* Every kernel's first words. */
+enum {
+    WORD_ROWS,
+    WORD_COLUMNS,
+    WORD_SPAN,   /* the most that one block walks along or down; of a product, a matrix's rows */
+    WORD_ACROSS, /* blocks side by side */
+    WORD_FAULT,  /* the stream's index_fault */
+    HEADER_WORDS
+};
+
+typedef struct {
+    i64 length; /* 0 until an index is out of range */
+    i64 index;
+} index_fault;
+
+/* A product's words follow the header. Strides count elements. */
+typedef struct {
+    u64 origin, stride, depth_stride; /* stride: between rows of the left, columns of the right */
+} factor;
+
+typedef struct {
+    u64 depth, batch_digits;
+    factor factors[2];
+    struct {
+        u64 extent, stride[2];
+    } batch[6]; /* least significant first; only `batch_digits` of them are present */
+} product_words;
+
+/* Where a factor's matrix starts, in elements from its origin. */
+INLINE i64 batch_offset(const product_words *product, int side, u64 batch)
+{
+    u64 offset = 0;
+    for (u64 d = 0; d < product->batch_digits; d++) {
+        offset += batch % product->batch[d].extent * product->batch[d].stride[side];
+        batch /= product->batch[d].extent;
+    }
+    return (i64)offset;
+}
+
+/* With the words, a tape fits the 4,096 bytes that a GPU kernel's arguments may take. */
+enum { MAX_TAPE = 256 };
+typedef struct {
+    kernel_form form;
+    u32 slots, length;
+    instruction steps[MAX_TAPE];
+} tape;
+
+enum {
+    GPU_WIDTH = 4, /* lanes a pack */
+    GPU_THREADS = 128,
+    GPU_SLOT_BYTES = 32, /* what a thread of the interpreter holds of one value */
+    GPU_TILE = 16,
+    GPU_PRODUCT_THREADS = GPU_TILE * GPU_TILE,
+    GPU_PRODUCT_BYTES = 20480, /* of shared memory, with 32-bit elements; twice that with 64 */
+    CPU_WIDTH = 16,
+    CPU_MAP_SPAN = 16384,
+    CPU_TILE_ROWS = 128,
+    CPU_TILE_COLUMNS = 128
+};
+
+/* The math library on the CPU: x[i] = f(x[i], y[i]) for i below n, a multiple of CPU_WIDTH. */
+typedef void math_routine(void *x, const void *y, int n);
+
+/* What a CPU kernel is told besides its words. It does the work of one thread of one block. */
+typedef struct {
+    u64 block;
+    u32 thread;
+    const void *tile;                /* the block's product */
+    math_routine *const (*math)[2]; /* by opcode, then f32 or f64 */
+    const tape *script;
+} cpu_context;
+
+typedef void cpu_kernel(const u64 *word, const cpu_context *context);

@@ -1,0 +1,174 @@
+/* The skeletons: which packs a thread visits, and in what order. Compiled code passes a constant
+ * form, so all choices fold away; the interpreter passes its tape's.
+ *
+ * A thread takes PACKS packs in one trip. That only unrolls the walk: the packs and their order
+ * are the same for any PACKS, and so are the bits of a fold.
+ *
+ * The includer sets POSITION_BITS to 32 or 64, and PACKS. */
+#pragma once
+
+#include "kernels/cell.h"
+#include "kernels/contract.h"
+
+/* Offsets are summed modulo 2^POSITION_BITS, which makes negative strides work. */
+typedef PASTE(u, POSITION_BITS) position;
+typedef PASTE(i, POSITION_BITS) offset;
+
+#if ON_GPU
+#define WIDTH GPU_WIDTH
+#define TILE_ROWS GPU_TILE
+#define TILE_COLUMNS GPU_TILE
+#define MAP_SPAN (GPU_THREADS * LANES)
+#else
+#define WIDTH CPU_WIDTH
+#define TILE_ROWS CPU_TILE_ROWS
+#define TILE_COLUMNS CPU_TILE_COLUMNS
+#define MAP_SPAN CPU_MAP_SPAN
+#endif
+#define LANES (PACKS * WIDTH)
+
+/* The CPU's interpreter takes many packs a trip, and skips those that a short row leaves idle. */
+#if defined(INTERPRETING) && !ON_GPU
+#define BUSY_PACKS (at->busy_packs)
+#else
+#define BUSY_PACKS PACKS
+#endif
+
+#define UNROLLED(i, count) UNROLL for (int i = 0; i < (count); i++)
+#define EACH_PACK(p) UNROLLED(p, BUSY_PACKS)
+#define EACH_IN_PACK(l) UNROLLED(l, WIDTH)
+#if ON_GPU
+#define EACH_LANE(l) UNROLLED(l, LANES)
+#else /* an inner loop of fixed length vectorises with no remainder to handle */
+#define EACH_LANE(l) EACH_PACK(p_) for (int l = p_ * WIDTH, n_ = WIDTH; n_ > 0; l++, n_--)
+#endif
+
+/* Where a pack is. One with no live lane still names a valid position, so loads need no branch. */
+typedef struct {
+    position row, column;
+    int live;
+} spot;
+
+typedef struct {
+    kernel_form form;
+    u32 x, y;                     /* the thread's place among its block's */
+    u32 across, down;             /* how many threads stand in each direction */
+    u32 lane_gap;                 /* columns from one lane to the next */
+    position chunk;               /* which part of a split reduction the block folds */
+    position top, left;           /* the block's rectangle */
+    position bottom, right;       /* exclusive */
+    position next;                /* the number of the thread's next pack */
+    int busy_packs;
+    spot spots[PACKS];
+} cursor;
+
+INLINE position lesser(position a, position b) { return a < b ? a : b; }
+
+INLINE void place_thread(cursor *at, u32 thread)
+{
+    bool tiled = at->form.skeleton == SKELETON_PRODUCT;
+    at->across = tiled ? TILE_COLUMNS / WIDTH : ON_GPU ? at->form.group : 1;
+    at->down = !ON_GPU ? 1 : (tiled ? GPU_PRODUCT_THREADS : GPU_THREADS) / at->across;
+    at->x = thread & (at->across - 1);
+    at->y = thread / at->across;
+    at->lane_gap = at->form.spread ? at->across : 1;
+}
+
+/* The host counts blocks by the same rule, in device/grid.h. */
+INLINE void place_block(cursor *at, const u64 *word, position block)
+{
+    position rows = (position)word[WORD_ROWS], span = (position)word[WORD_SPAN];
+    position height = 1, breadth = MAP_SPAN, i = 0, j = block;
+    if (at->form.skeleton != SKELETON_MAP) {
+        i = block / (position)word[WORD_ACROSS];
+        j = block - i * (position)word[WORD_ACROSS];
+        height = at->form.skeleton == SKELETON_ALONG ? at->down : span;
+        breadth = at->form.skeleton == SKELETON_ALONG ? span : at->across * WIDTH;
+    }
+    at->chunk = at->form.skeleton == SKELETON_ALONG ? j : i;
+    at->top = i * height;
+    if (at->form.skeleton == SKELETON_PRODUCT) { /* a tile stays within one matrix of the batch */
+        position tiles = (span + TILE_ROWS - 1) / TILE_ROWS;
+        at->chunk = i / tiles;
+        at->top = at->chunk * span + i % tiles * TILE_ROWS;
+        height = TILE_ROWS;
+        rows = (at->chunk + 1) * span;
+    }
+    at->bottom = at->form.skeleton == SKELETON_MAP ? 1 : lesser(at->top + height, rows);
+    at->left = j * breadth;
+    at->right = lesser(at->left + breadth, (position)word[WORD_COLUMNS]);
+}
+
+INLINE void start(cursor *at, kernel_form form, const u64 *word, position block, u32 thread)
+{
+    at->form = form;
+    at->next = 0;
+    at->busy_packs = PACKS;
+    if (form.skeleton == SKELETON_MAP) { /* spelt out, to spare the interpreter a division */
+        at->across = ON_GPU ? GPU_THREADS : 1;
+        at->down = at->lane_gap = 1;
+        at->x = thread;
+        at->y = 0;
+    } else {
+        place_thread(at, thread);
+    }
+    place_block(at, word, block);
+}
+
+INLINE int live_lanes(const cursor *at, position column)
+{
+    if (ON_GPU && !at->form.ragged)
+        return WIDTH;
+    if (at->lane_gap == 1)
+        return (int)lesser(at->right - column, WIDTH);
+    int live = 0;
+    EACH_IN_PACK (l)
+        live += column + (u32)l * at->lane_gap < at->right;
+    return live;
+}
+
+INLINE spot spot_of(const cursor *at, position pack)
+{
+    position row = at->top + at->y, column = at->left + at->x * (at->lane_gap == 1 ? WIDTH : 1);
+    if (at->form.skeleton <= SKELETON_ALONG)
+        column += pack * at->across * WIDTH;
+    else
+        row += pack * at->down;
+    bool inside = row < at->bottom && column < at->right;
+    spot here = {inside ? row : at->top, inside ? column : at->left,
+                 inside ? live_lanes(at, column) : 0};
+    return here;
+}
+
+/* Moves to the thread's next trip. After the last it returns false, ready for another sweep. */
+INLINE bool advance(cursor *at)
+{
+    at->busy_packs = PACKS;
+    EACH_PACK (p) {
+        at->spots[p] = spot_of(at, at->next + (u32)p);
+        if (p > 0 && at->spots[p].live == 0)
+            at->busy_packs = p < at->busy_packs ? p : at->busy_packs;
+    }
+    bool more = at->spots[0].live > 0;
+    at->next = more ? at->next + PACKS : 0;
+    at->busy_packs = more ? at->busy_packs : PACKS;
+    return more;
+}
+
+/* Moves to the results of the block's folds. Of the threads that folded together, one is live. */
+INLINE void move_to_results(cursor *at)
+{
+    spot here = spot_of(at, 0);
+    if (at->form.skeleton == SKELETON_ALONG) {
+        here.column = at->chunk;
+        here.live = at->x == 0 && here.live > 0;
+    } else {
+        here.row = at->chunk;
+        here.live = at->y == 0 ? here.live : 0;
+    }
+    at->busy_packs = 1;
+    EACH_PACK (p) {
+        at->spots[p] = here;
+        here.live = 0;
+    }
+}

@@ -1,0 +1,58 @@
+/* Reductions. A thread keeps one running total for each lane of a pack; the totals are then
+ * combined in a fixed tree. The order depends on the skeleton and the domain's shape alone. */
+#pragma once
+
+#include "kernels/cursor.h"
+
+INLINE void accumulate(cell *totals, const cell *in, const cursor *at, scalar_function *combine)
+{
+    EACH_PACK (p)
+        EACH_IN_PACK (l) {
+            cell next = combine(totals[l], in[p * WIDTH + l], 0);
+            totals[l] = l < at->spots[p].live ? next : totals[l];
+        }
+}
+
+#if ON_GPU
+
+/* The value of the thread whose number differs from ours in one bit. */
+INLINE cell exchange(cell mine, u32 bit)
+{
+    __shared__ cell board[GPU_THREADS];
+    if (bit < 32)
+        return __shfl_xor_sync(0xffffffff, mine, bit);
+    board[threadIdx.x] = mine;
+    __syncthreads();
+    cell theirs = board[threadIdx.x ^ bit];
+    __syncthreads();
+    return theirs;
+}
+
+/* A butterfly over the bits from `low` up to `high`, which leaves each thread with the total. */
+INLINE cell fold_threads(cell total, u32 low, u32 high, scalar_function *combine)
+{
+    for (u32 bit = low; bit < high; bit *= 2)
+        total = combine(total, exchange(total, bit), 0);
+    return total;
+}
+
+#else
+#define fold_threads(total, low, high, combine) (total)
+#endif
+
+/* Turns running totals into results, in every lane. The whole block must call it. */
+INLINE void finish_fold(cell *totals, const cursor *at, scalar_function *combine)
+{
+    if (at->form.skeleton == SKELETON_DOWN) {
+        EACH_IN_PACK (l)
+            totals[l] = fold_threads(totals[l], at->across, GPU_THREADS, combine);
+        return;
+    }
+    UNROLL
+    for (int half = WIDTH / 2; half > 0; half /= 2)
+        UNROLLED (l, half)
+            totals[l] = combine(totals[l], totals[l + half], 0);
+    cell total = fold_threads(totals[0], 1, at->across, combine);
+    EACH_LANE (l)
+        totals[l] = total;
+}

@@ -1,0 +1,76 @@
+/* f16 and bf16 to and from f32. Narrowing rounds to nearest, ties to even. */
+#pragma once
+
+#include "kernels/cell.h"
+
+INLINE u32 bits_of(f32 x) { return (u32)from_f32(x); }
+
+#if ON_GPU
+
+INLINE u32 f16_from(f32 x)
+{
+    u16 half;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(x));
+    return half;
+}
+
+INLINE f32 f16_value(u32 half)
+{
+    f32 x;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"((u16)half));
+    return x;
+}
+
+#else
+
+/* Adding a power of two 2^13 times as large makes the f32 adder round at f16's last place. */
+INLINE u32 f16_from(f32 x)
+{
+    const u32 least_normal = 0x38800000, overflow = 0x47800000;
+    u32 sign = bits_of(x) >> 16 & 0x8000, size = bits_of(x) & 0x7fffffff;
+    u32 binade = size < least_normal ? least_normal : size & 0x7f800000;
+    u32 big = binade + (13 << 23);
+    u32 units = bits_of(as_f32(size) + as_f32(big)) - big;
+    u32 finite = ((binade - least_normal) >> 13) + units;
+    return sign | (size > 0x7f800000 ? 0x7e00 : size >= overflow ? 0x7c00 : finite);
+}
+
+INLINE f32 f16_value(u32 half)
+{
+    u32 sign = (half & 0x8000) << 16, size = half & 0x7fff;
+    u32 subnormal = bits_of((f32)(i32)size * 0x1p-24F);
+    u32 rebiased = (size << 13) + (size >= 0x7c00 ? 0x70000000U : 0x38000000U);
+    return as_f32(sign | (size < 0x400 ? subnormal : rebiased));
+}
+
+#endif
+
+INLINE u32 bf16_from(f32 x)
+{
+#if ON_GPU && __CUDA_ARCH__ >= 800
+    u16 half;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(half) : "f"(x));
+    return half;
+#else
+    u32 bits = bits_of(x);
+    return x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+#endif
+}
+
+INLINE f32 bf16_value(u32 half) { return as_f32(half << 16); }
+
+/* Rounds to odd, so that rounding again to a half gives what rounding once would. */
+INLINE f32 odd_f32_from(f64 x)
+{
+    f32 near = (f32)x;
+    u32 toward_zero = bits_of(near) - (LIBM(fabs)((f64)near) > LIBM(fabs)(x));
+    return (f64)near == x || x != x ? near : as_f32(toward_zero | 1);
+}
+
+/* The bits of the half next to `half`, whose value is `from`, in the direction of `to`. */
+INLINE u32 next_half(u32 half, f32 from, f32 to)
+{
+    if (from == 0)
+        return to < 0 ? 0x8001 : 1;
+    return (from < to) == (from > 0) ? half + 1 : half - 1;
+}

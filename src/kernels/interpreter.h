@@ -1,0 +1,213 @@
+/* The interpreter: one kernel that runs any program's tape, on either device.
+ *
+ * It is an accumulator machine. A step fetches its operands, leaves its result in the accumulator,
+ * and copies it to a slot if a later step wants it. On the GPU the accumulator is in registers and
+ * the slots are in shared memory. Every step handles a whole trip, which pays for its dispatch.
+ *
+ * The includer sets CELL_BITS, and on the CPU INTERPRETER, the function's name. */
+#pragma once
+
+#include "kernels/contract.h"
+
+#define INTERPRETING
+#define POSITION_BITS CELL_BITS
+#if ON_GPU
+#define PACKS (GPU_SLOT_BYTES * 8 / CELL_BITS / GPU_WIDTH)
+#else
+#define PACKS (512 / CELL_BITS)
+#endif
+
+#include "kernels/prelude.h"
+
+/* Slots are laid out as [slot][bundle][thread], so that a warp moves bundles without conflicts. */
+#define BUNDLE_LANES (ON_GPU ? 128 / CELL_BITS : WIDTH)
+#define BUNDLE_PITCH (ON_GPU ? GPU_THREADS : 1)
+#define SLOT_PITCH (LANES / BUNDLE_LANES * BUNDLE_PITCH)
+
+typedef struct __attribute__((aligned(ON_GPU ? 16 : 64))) {
+    cell lane[BUNDLE_LANES];
+} bundle;
+
+typedef struct {
+    cell x[LANES]; /* the accumulator, and a step's first operand */
+    bundle *slots;
+    const u64 *word;
+    const void *tile;
+} machine;
+
+INLINE void fetch(cell *out, const machine *m, const cursor *at, int place)
+{
+    if (place < FIRST_SLOT) {
+        splat(out, at, m->word[place]);
+    } else if (place == ACCUMULATOR) {
+        EACH_LANE (l)
+            out[l] = m->x[l];
+    } else {
+        UNROLLED (b, BUSY_PACKS *WIDTH / BUNDLE_LANES) {
+            bundle held = m->slots[(place - FIRST_SLOT) * SLOT_PITCH + b * BUNDLE_PITCH];
+            UNROLLED (l, BUNDLE_LANES)
+                out[b * BUNDLE_LANES + l] = held.lane[l];
+        }
+    }
+}
+
+INLINE void keep(machine *m, const cursor *at, int place)
+{
+    (void)at;
+    UNROLLED (b, BUSY_PACKS *WIDTH / BUNDLE_LANES) {
+        bundle held;
+        UNROLLED (l, BUNDLE_LANES)
+            held.lane[l] = m->x[b * BUNDLE_LANES + l];
+        m->slots[(place - FIRST_SLOT) * SLOT_PITCH + b * BUNDLE_PITCH] = held;
+    }
+}
+
+#define LANEWISE(function, arity) \
+    EACH_LANE (l)                 \
+    m->x[l] = function(m->x[l], (arity) > 1 ? y[l] : 0, (arity) > 2 ? z[l] : 0)
+
+/* One function with every op inside would take minutes to compile. */
+#if ON_GPU
+
+/* The accumulator must stay in registers, so long ops are called a lane at a time. */
+#define OUTLINE(type, name, arity, cost) \
+    OUT_OF_LINE cell outlined_##name##_##type(cell x, cell y, cell z) { return name##_##type(x, y, z); }
+#define IS_INLINED(cost) (cost##_RANK < (CELL_BITS == 32 ? 2 : 1))
+enum { CHEAP_RANK, COMMON_RANK, COSTLY_RANK, RARE_RANK };
+#define RUN(type, name, arity, cost) \
+    LANEWISE((IS_INLINED(cost) ? name##_##type : outlined_##name##_##type), arity)
+
+#else
+
+#define OUTLINE(type, name, arity, cost)                                                       \
+    OUT_OF_LINE void outlined_##name##_##type(machine *restrict m, const cell *restrict y, const cell *restrict z, \
+                                              const cursor *restrict at, const cpu_context *context)    \
+    {                                                                                          \
+        (void)z, (void)context;                                                                \
+        IF_IN_LIBRARY_##cost(LIBRARY_CALL(name, type, m->x, m->x, y); return;)                 \
+        LANEWISE(name##_##type, arity);                                                        \
+    }
+#define RUN(type, name, arity, cost) outlined_##name##_##type(m, y, z, at, context)
+
+#endif
+
+#define OUTLINE_OP(name, arity, takes, gives, cost) TYPES_##takes(OUTLINE, name, arity, cost)
+ELEMENTWISE_OPS(OUTLINE_OP)
+
+/* Cases are numbered densely, so that the switch becomes one jump table. */
+#define CASE_NUMBER(op, type) ((op) * (CELL_BITS == 64 ? TYPE_COUNT : TYPE_i64) + (type))
+#define CASE(name, type) case CASE_NUMBER(OP_##name, TYPE_##type)
+
+#define ELEMENTWISE_CASE(type, name, arity, cost) \
+    CASE(name, type) : RUN(type, name, arity, cost); \
+    break;
+#define ELEMENTWISE_CASES(name, arity, takes, gives, cost) \
+    TYPES_##takes(ELEMENTWISE_CASE, name, arity, cost)
+
+#define FOLD_CASE(type, name)                                   \
+    CASE(fold_##name, type) : accumulate(y, m->x, at, name##_##type); \
+    EACH_IN_PACK (l)                                            \
+        m->x[l] = y[l];                                      \
+    break;                                                      \
+    CASE(finish_##name, type) : finish_fold(m->x, at, name##_##type); \
+    break;
+#define FOLD_CASES(name) TYPES_ANY(FOLD_CASE, name)
+
+#define SCATTER_ADD_CASE(type, name)                                                 \
+    CASE(name, type) : scatter(m->x, y, at, access, step.layout, add_##type); \
+    break;
+
+#define BOUND_CASE(type, name)                                                        \
+    CASE(name, type) : bound(m->x, m->x, y, z, at, m->word, TYPE_##type); \
+    break;
+
+#define PRODUCT_CASE(type, name)                                      \
+    CASE(name, type) : load_product(m->x, at, m->tile, TYPE_##type); \
+    break;
+
+#if ON_GPU
+#define CONTEXT_PARAMETER
+#define CONTEXT
+#else
+#define CONTEXT_PARAMETER , const cpu_context *context
+#define CONTEXT , context
+#endif
+
+/* Ops that move bits without reading them as numbers have type u32 on a tape. Control steps keep
+ * their target in `layout`. Returns the step to run next, or -1. */
+INLINE int execute(machine *m, cursor *at, instruction step, cell *y, const cell *z,
+ int next CONTEXT_PARAMETER)
+{
+    const u64 *access = m->word + step.word;
+    /* clang-format off */
+    switch (CASE_NUMBER(step.op, step.type)) {
+    ELEMENTWISE_OPS(ELEMENTWISE_CASES)
+    FOLDING_OPS(FOLD_CASES)
+    TYPES_FLOATS(SCATTER_ADD_CASE, scatter_add)
+    TYPES_SIGNED(BOUND_CASE, bound)
+    TYPES_RAW(PRODUCT_CASE, product)
+    CASE(load, u32):    load(m->x, at, access, step.layout); break;
+    CASE(index, u32):   load_index(m->x, at, access, step.layout); break;
+    CASE(unravel, u32): unravel(m->x, m->x, at, access, step.layout); break;
+    CASE(gather, u32):  gather(m->x, m->x, at, access, step.layout); break;
+    CASE(store, u32):   store(m->x, at, access, step.layout); break;
+    CASE(scatter, u32): scatter(m->x, y, at, access, step.layout, 0); break;
+    CASE(result, u32):  move_to_results(at); break;
+    CASE(sweep, u32):   return advance(at) ? next : step.layout;
+    CASE(repeat, u32):  return step.layout;
+    CASE(stop, u32):    return -1;
+    default: break;
+    }
+    /* clang-format on */
+    return next;
+}
+
+INLINE void run_tape(const tape *script, const u64 *word, bundle *slots CONTEXT_PARAMETER)
+{
+    cursor place, *at = &place;
+    machine state, *m = &state;
+    start(at, script->form, word, THIS_BLOCK, THIS_THREAD);
+    m->slots = slots;
+    m->word = word;
+    m->tile = 0;
+    if (script->form.skeleton == SKELETON_PRODUCT) { /* its first step only carries the type */
+        m->tile = block_product(at, word, script->steps[0].type);
+        if (ON_GPU && THIS_THREAD >= GPU_THREADS) /* they have no slots, and nothing to do */
+            return;
+    }
+    for (int next = 0; next >= 0;) {
+        instruction step = script->steps[next];
+        cell y[LANES], z[LANES];
+        if (step.b != NOWHERE) {
+            fetch(y, m, at, step.b);
+            if (step.layout == THIRD_OPERAND)
+                fetch(z, m, at, step.c);
+        }
+        if (step.a < ACCUMULATOR)
+            fetch(m->x, m, at, step.a);
+        next = execute(m, at, step, y, z, next + 1 CONTEXT);
+        if (step.keep != NOWHERE)
+            keep(m, at, step.keep);
+    }
+}
+
+#if ON_GPU
+
+extern "C" __global__ void __launch_bounds__(GPU_PRODUCT_THREADS, CELL_BITS == 32 ? 4 : 2)
+    jw_interpreter(const __grid_constant__ words<MAX_WORDS> arguments,
+                const __grid_constant__ tape script)
+{
+    await_turn();
+    run_tape(&script, arguments.at, (bundle *)block_memory + threadIdx.x);
+}
+
+#else
+
+cpu_kernel INTERPRETER;
+void INTERPRETER(const u64 *word, const cpu_context *context)
+{
+    bundle slots[MAX_SLOTS * SLOT_PITCH];
+    run_tape(context->script, word, slots, context);
+}
+
+#endif

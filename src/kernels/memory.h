@@ -1,0 +1,196 @@
+/* The instructions that reach memory or depend on position. Each handles one trip's lanes. */
+#pragma once
+
+#include "kernels/address.h"
+
+#if ON_GPU
+#define VECTOR_ALIGNMENT(T) (sizeof(T) * WIDTH < 16 ? sizeof(T) * WIDTH : 16)
+#define IN_GLOBAL_MEMORY(pointer) __builtin_assume(__isGlobal(pointer))
+#else
+#define VECTOR_ALIGNMENT(T) sizeof(T)
+#define IN_GLOBAL_MEMORY(pointer) (void)0
+#endif
+
+/* Elements move as unsigned integers of their size; separate ops convert the narrow dtypes. */
+#define MOVES(T)                                                                          \
+    typedef struct __attribute__((aligned(VECTOR_ALIGNMENT(T)))) {                        \
+        T lane[WIDTH];                                                                    \
+    } T##_vector;                                                                         \
+    INLINE T *element_##T(u64 origin, position index)                                     \
+    {                                                                                     \
+        T *element = (T *)origin + (offset)index;                                         \
+        IN_GLOBAL_MEMORY(element);                                                        \
+        return element;                                                                   \
+    }                                                                                     \
+    INLINE void read_vector_##T(cell *out, u64 origin, position first)                    \
+    {                                                                                     \
+        T##_vector copy;                                                                  \
+        const T *from = element_##T(origin, first);                                       \
+        if (ON_GPU)                                                                       \
+            copy = *(const T##_vector *)from;                                             \
+        EACH_IN_PACK (l)                                                                  \
+            out[l] = (cell)(ON_GPU ? copy.lane[l] : from[l]);                             \
+    }                                                                                     \
+    INLINE void write_vector_##T(const cell *in, u64 origin, position first)              \
+    {                                                                                     \
+        T##_vector copy;                                                                  \
+        T *to = element_##T(origin, first);                                               \
+        EACH_IN_PACK (l)                                                                  \
+            (ON_GPU ? copy.lane : to)[l] = (T)in[l];                                      \
+        if (ON_GPU)                                                                       \
+            *(T##_vector *)to = copy;                                                     \
+    }                                                                                     \
+    INLINE void read_repeated_##T(cell *out, u64 origin, position first)                  \
+    {                                                                                     \
+        cell value = (cell)*element_##T(origin, first);                                   \
+        EACH_IN_PACK (l)                                                                  \
+            out[l] = value;                                                               \
+    }                                                                                     \
+    INLINE void read_lanes_##T(cell *out, u64 origin, const position *index)              \
+    {                                                                                     \
+        EACH_IN_PACK (l)                                                                  \
+            out[l] = (cell)*element_##T(origin, index[l]);                                \
+    }                                                                                     \
+    INLINE void write_lanes_##T(const cell *in, u64 origin, const position *index, int live) \
+    {                                                                                     \
+        EACH_IN_PACK (l)                                                                  \
+            if (l < live)                                                                 \
+                *element_##T(origin, index[l]) = (T)in[l];                                \
+    }
+
+MOVES(u8)
+MOVES(u16)
+MOVES(u32)
+MOVES(u64)
+
+#define BY_SIZE(layout, move, ...)                                \
+    (CELL_BITS == 64 && element_size(layout) == 8 ? move##_u64(__VA_ARGS__) \
+     : element_size(layout) == 4                  ? move##_u32(__VA_ARGS__) \
+     : element_size(layout) == 2                  ? move##_u16(__VA_ARGS__) \
+                                                  : move##_u8(__VA_ARGS__))
+
+INLINE void splat(cell *out, const cursor *at, u64 value)
+{
+    (void)at;
+    EACH_LANE (l)
+        out[l] = (cell)value;
+}
+
+INLINE void load(cell *out, const cursor *at, const u64 *access, int layout)
+{
+    EACH_PACK (p) {
+        spot here = at->spots[p];
+        reach first = reach_column(access, layout, here.column);
+        position index[WIDTH];
+        if (!is_whole(layout, here, first)) {
+            lane_offsets(index, at, access, layout, here);
+            BY_SIZE(layout, read_lanes, out + p * WIDTH, access[0], index);
+            continue;
+        }
+        first.sum += reach_row(access, layout, here.row);
+        if (layout & LAYOUT_DENSE)
+            BY_SIZE(layout, read_vector, out + p * WIDTH, access[0], first.sum);
+        else
+            BY_SIZE(layout, read_repeated, out + p * WIDTH, access[0], first.sum);
+    }
+}
+
+INLINE void store(const cell *in, const cursor *at, const u64 *access, int layout)
+{
+    EACH_PACK (p) {
+        spot here = at->spots[p];
+        reach first = reach_column(access, layout, here.column);
+        position index[WIDTH];
+        if (layout & LAYOUT_DENSE && is_whole(layout, here, first) && here.live == WIDTH) {
+            first.sum += reach_row(access, layout, here.row);
+            BY_SIZE(layout, write_vector, in + p * WIDTH, access[0], first.sum);
+        } else if (here.live > 0) {
+            lane_offsets(index, at, access, layout, here);
+            BY_SIZE(layout, write_lanes, in + p * WIDTH, access[0], index, here.live);
+        }
+    }
+}
+
+INLINE void load_index(cell *out, const cursor *at, const u64 *access, int layout)
+{
+    const int vector = LAYOUT_ALIGNED | LAYOUT_DENSE;
+    EACH_PACK (p) {
+        position index[WIDTH];
+        lane_offsets(index, at, access, layout, at->spots[p]);
+        EACH_IN_PACK (l) {
+            /* Spelling out that an aligned pack differs in its last bits alone lets the compiler
+             * share work between its lanes. */
+            bool aligned = ON_GPU && (layout & vector) == vector;
+            position origin = (position)access[0];
+            position value = aligned ? (origin + index[0]) / WIDTH * WIDTH | (u32)l : origin + index[l];
+            out[p * WIDTH + l] = (cell)value;
+        }
+    }
+}
+
+INLINE void unravel(cell *out, const cell *column, const cursor *at, const u64 *access, int layout)
+{
+    (void)at;
+    EACH_LANE (l)
+        out[l] = (cell)((position)access[0] + reach_column(access, layout, (position)column[l]).sum);
+}
+
+/* Dead lanes compute on leftovers, so whatever they hold must not be used as an index. */
+INLINE void live_indices(position *out, const cell *index, int live)
+{
+    EACH_IN_PACK (l)
+        out[l] = l < live ? (position)index[l] : 0;
+}
+
+INLINE void gather(cell *out, const cell *index, const cursor *at, const u64 *origin, int layout)
+{
+    EACH_PACK (p) {
+        position safe[WIDTH];
+        live_indices(safe, index + p * WIDTH, at->spots[p].live);
+        BY_SIZE(layout, read_lanes, out + p * WIDTH, *origin, safe);
+    }
+}
+
+/* With `combine`, packs may hit the same elements, so each finishes before the next one reads. */
+INLINE void scatter(const cell *in, const cell *index, const cursor *at, const u64 *origin,
+                    int layout, scalar_function *combine)
+{
+    EACH_PACK (p) {
+        position safe[WIDTH];
+        cell value[WIDTH];
+        live_indices(safe, index + p * WIDTH, at->spots[p].live);
+        if (combine)
+            BY_SIZE(layout, read_lanes, value, *origin, safe);
+        EACH_IN_PACK (l)
+            value[l] = combine ? combine(value[l], in[p * WIDTH + l], 0) : in[p * WIDTH + l];
+        BY_SIZE(layout, write_lanes, value, *origin, safe, at->spots[p].live);
+    }
+}
+
+/* A trap would kill the GPU's context, so a bad index is noted for the host and replaced by 0. */
+INLINE void bound(cell *out, const cell *index, const cell *least, const cell *length,
+                  const cursor *at, const u64 *word, int type)
+{
+    EACH_LANE (l) {
+        i64 i = type == TYPE_i32 ? as_i32(index[l]) : as_i64(index[l]);
+        i64 low = type == TYPE_i32 ? as_i32(least[l]) : as_i64(least[l]), n = (i64)length[l];
+        bool valid = low <= i && i < n;
+        if (!valid && l % WIDTH < at->spots[l / WIDTH].live) {
+            volatile index_fault *fault = (volatile index_fault *)word[WORD_FAULT];
+            fault->index = i;
+            fault->length = n;
+        }
+        out[l] = (cell)(!valid ? 0 : i < 0 ? i + n : i);
+    }
+}
+
+INLINE void load_product(cell *out, const cursor *at, const void *tile, int type)
+{
+    EACH_PACK (p) {
+        spot here = at->spots[p];
+        position first = (here.row - at->top) * TILE_COLUMNS + here.column - at->left;
+        EACH_IN_PACK (l)
+            out[p * WIDTH + l] = type >= TYPE_i64 ? (cell)((const u64 *)tile + first)[l]
+                                                  : ((const u32 *)tile + first)[l];
+    }
+}

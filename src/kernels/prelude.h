@@ -1,0 +1,63 @@
+/* All that a kernel's body can use, be it emitted or the interpreter. The includer sets CELL_BITS,
+ * POSITION_BITS and PACKS, and has `at` (its cursor) and, on the CPU, `context` in scope. */
+#pragma once
+
+#include "kernels/fold.h"
+#include "kernels/memory.h"
+#include "kernels/product.h"
+#include "kernels/scalar.h"
+
+#if ON_GPU
+
+#define THIS_BLOCK blockIdx.x
+#define THIS_THREAD threadIdx.x
+
+template <int N> struct words {
+    u64 at[N];
+};
+
+/* From sm_90 on, a kernel is set up while the one before it still runs. It must wait here before it
+ * touches memory; the next one can then be set up in turn. */
+INLINE void await_turn()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+#define KERNEL(name, word_count, threads)                                            \
+    INLINE void body(const u64 *word);                                               \
+    extern "C" __global__ void __launch_bounds__(threads)                            \
+        name(const __grid_constant__ words<word_count> arguments)                    \
+    {                                                                                \
+        await_turn(); \
+        body(arguments.at);                                                          \
+    }                                                                                \
+    INLINE void body(const u64 *word)
+
+#define LIBRARY_CALL(op, type, out, x, y) \
+    EACH_LANE (l)                         \
+    (out)[l] = op##_##type((x)[l], (y)[l], 0)
+
+#else
+
+#define THIS_BLOCK ((position)context->block)
+#define THIS_THREAD context->thread
+
+#define KERNEL(name, word_count, threads) void name(const u64 *word, const cpu_context *context)
+
+/* Both tiers call the same vector routine, so they get the same bits. */
+#define LIBRARY_CALL(op, type, out, x, y)                                                \
+    do {                                                                                 \
+        type first[LANES], second[LANES];                                                \
+        EACH_LANE (l)                                                                    \
+            first[l] = as_##type((x)[l]);                                                \
+        if (OP_##op == OP_pow || OP_##op == OP_atan2)                                    \
+            EACH_LANE (l)                                                                \
+                second[l] = as_##type((y)[l]);                                           \
+        context->math[OP_##op][sizeof(type) == 8](first, second, BUSY_PACKS * WIDTH);    \
+        EACH_LANE (l)                                                                    \
+            (out)[l] = from_##type(first[l]);                                            \
+    } while (0)
+
+#endif

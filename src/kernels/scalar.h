@@ -1,0 +1,89 @@
+/* What each op of the table does to one element: the function <op>_<type>, on cells. Both devices
+ * and both tiers use these definitions, and so does the host for weak scalars.
+ *
+ * An emitted kernel sets TYPES_USED, a bit for each compute type, to parse only what it needs. */
+#pragma once
+
+#include "kernels/half.h"
+#include "kernels/op_table.h"
+#include "kernels/random.h"
+
+#ifndef TYPES_USED
+#define TYPES_USED (CELL_BITS == 64 ? 63 : 7)
+#endif
+
+/* NAMED(add) is add_f32 while T is f32. */
+#define NAMED(name) PASTE(name##_, T)
+
+/* Defines an op on operands a, b and c of type T, whose value has type R. */
+#define DEFINE_AS(R, name, ...)                                                  \
+    INLINE cell NAMED(name)(cell x, cell y, cell z)                              \
+    {                                                                            \
+        T a = PASTE(as_, T)(x), b = PASTE(as_, T)(y), c = PASTE(as_, T)(z);      \
+        (void)a, (void)b, (void)c;                                               \
+        return PASTE(from_, R)((R)(__VA_ARGS__));                                \
+    }
+#define DEFINE(name, ...) DEFINE_AS(T, name, __VA_ARGS__)
+#define PREDICATE(name, ...) DEFINE_AS(u32, name, __VA_ARGS__)
+
+#if TYPES_USED & 1
+#define T i32
+#define UNSIGNED u32
+#include "kernels/scalar_integer.inc"
+#undef T
+#endif
+
+#if TYPES_USED & 2
+#define T u32
+#define UNSIGNED u32
+#include "kernels/scalar_integer.inc"
+DEFINE(select, a ? b : c)
+DEFINE(wrap_bool, a & 1)
+DEFINE(wrap_i8, (signed char)a)
+DEFINE(wrap_i16, (short)a)
+DEFINE(wrap_u8, (u8)a)
+DEFINE(wrap_u16, (u16)a)
+DEFINE_AS(f32, unpack_f16, f16_value(a))
+DEFINE_AS(f32, unpack_bf16, bf16_value(a))
+#undef T
+#endif
+
+#if TYPES_USED & 4
+#define T f32
+#define UNSIGNED u32
+#define MATH(name) LIBM(name##f)
+#define FRACTION_BITS 23
+#include "kernels/scalar_float.inc"
+DEFINE_AS(u32, pack_f16, f16_from(a))
+DEFINE_AS(u32, pack_bf16, bf16_from(a))
+DEFINE(next_f16, a != a ? a : a == b || b != b ? b : f16_value(next_half(f16_from(a), a, b)))
+DEFINE(next_bf16, a != a ? a : a == b || b != b ? b : bf16_value(next_half(bf16_from(a), a, b)))
+#undef T
+#endif
+
+#if TYPES_USED & 8
+#define T i64
+#define UNSIGNED u64
+#include "kernels/scalar_integer.inc"
+#undef T
+#endif
+
+#if TYPES_USED & 16
+#define T u64
+#define UNSIGNED u64
+#include "kernels/scalar_integer.inc"
+DEFINE(select, a ? b : c)
+DEFINE(philox, philox_word(a, b))
+DEFINE(shuffle, shuffled(a, b, c))
+#undef T
+#endif
+
+#if TYPES_USED & 32
+#define T f64
+#define UNSIGNED u64
+#define MATH(name) LIBM(name)
+#define FRACTION_BITS 52
+#include "kernels/scalar_float.inc"
+DEFINE_AS(f32, to_odd_f32, odd_f32_from(a))
+#undef T
+#endif

@@ -1,0 +1,124 @@
+/* The ops on a floating type T. MATH(name) is the math library's function for T. */
+
+#define IS_NAN(x) ((x) != (x))
+#include "kernels/scalar_common.inc"
+
+#define ONE_BITS ((UNSIGNED)PASTE(from_, T)(1))
+#define SIGN_BIT ((UNSIGNED)1 << (8 * sizeof(T) - 1))
+#define T_INFINITY PASTE(as_, T)(ONE_BITS | SIGN_BIT >> 1)
+
+/* Python's a % b: it has the sign of b. */
+INLINE T NAMED(modulo)(T a, T b)
+{
+    T rest = MATH(fmod)(a, b);
+    if (rest == 0)
+        return MATH(copysign)((T)0, b);
+    return (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+/* Python's a // b. Flooring a / b would be one too large whenever that rounds up to an integer. */
+INLINE T NAMED(floor_quotient)(T a, T b)
+{
+    if (b == 0 || MATH(fabs)(a) == T_INFINITY || MATH(fabs)(b) == T_INFINITY)
+        return a / b;
+    T rest = MATH(fmod)(a, b), quotient = (a - rest) / b;
+    if (rest != 0 && (rest < 0) != (b < 0))
+        quotient -= 1;
+    return quotient == 0 ? MATH(copysign)((T)0, a / b) : MATH(rint)(quotient);
+}
+
+INLINE T NAMED(logistic)(T a)
+{
+    T small = MATH(exp)(-MATH(fabs)(a));
+    return (a < 0 ? small : 1) / (1 + small);
+}
+
+INLINE T NAMED(log_of_exp_sum)(T a, T b)
+{
+    T gap = a == b ? 0 : MATH(fabs)(a - b); /* equal infinities have no difference */
+    return (a > b ? a : b) + MATH(log1p)(MATH(exp)(-gap));
+}
+
+/* Normal variates must have the same bits on every device, which no two math libraries give. These
+ * two series use correctly rounded arithmetic alone. */
+#define SERIES_TERMS (FRACTION_BITS > 23 ? 11 : 6)
+
+/* log(a) for a normal a > 0: with a = m 2^e and m near 1, log m is 2 atanh((m - 1) / (m + 1)). */
+INLINE T NAMED(portable_log)(T a)
+{
+    UNSIGNED bits = (UNSIGNED)PASTE(from_, T)(a);
+    UNSIGNED biased = (bits + ONE_BITS - (UNSIGNED)PASTE(from_, T)((T)0.70710678)) >> FRACTION_BITS;
+    T m = PASTE(as_, T)(bits + ONE_BITS - (biased << FRACTION_BITS));
+    T s = (m - 1) / (m + 1), sum = 0;
+    UNROLL
+    for (int k = SERIES_TERMS - 1; k >= 0; k--)
+        sum = sum * (s * s) + 1 / (T)(2 * k + 1);
+    i32 exponent = (i32)biased - (i32)(ONE_BITS >> FRACTION_BITS);
+    return 2 * s * sum + (T)exponent * (T)0.693147180559945309;
+}
+
+/* cos(2 pi turns) for turns in [0, 1), as the sine of an angle within a quarter turn of 0. */
+INLINE T NAMED(portable_cos)(T turns)
+{
+    T angle = (MATH(fabs)(turns - (T)0.5) - (T)0.25) * (T)6.283185307179586477, sum = 1;
+    UNROLL
+    for (int k = SERIES_TERMS; k > 0; k--)
+        sum = 1 - sum * (angle * angle) * (1 / (T)(2 * k * (2 * k + 1)));
+    return angle * sum;
+}
+
+DEFINE(neg, -a)
+DEFINE(abs, MATH(fabs)(a))
+DEFINE(sign, a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a)
+DEFINE(square, (a * a))
+DEFINE(floor, MATH(floor)(a))
+DEFINE(ceil, MATH(ceil)(a))
+DEFINE(trunc, MATH(trunc)(a))
+DEFINE(round, MATH(rint)(a))
+DEFINE(add, a + b)
+DEFINE(sub, a - b)
+DEFINE(mul, (a * b))
+DEFINE(div, a / b)
+DEFINE(fma, MATH(fma)(a, b, c))
+DEFINE(floor_div, NAMED(floor_quotient)(a, b))
+DEFINE(remainder, NAMED(modulo)(a, b))
+DEFINE(reciprocal, 1 / a)
+DEFINE(sqrt, MATH(sqrt)(a))
+DEFINE(rsqrt, 1 / MATH(sqrt)(a))
+DEFINE(sigmoid, NAMED(logistic)(a))
+DEFINE(logaddexp, NAMED(log_of_exp_sum)(a, b))
+DEFINE(copysign, MATH(copysign)(a, b))
+DEFINE(nextafter, MATH(nextafter)(a, b))
+
+/* A cotangent times a derivative: zero stays zero, even by an infinity or a NaN. */
+DEFINE(scale, a == 0 ? 0 : a * b)
+
+/* Box and Muller's transform of two uniforms in [0, 1). */
+DEFINE(gaussian, MATH(sqrt)(-2 * NAMED(portable_log)(1 - a)) * NAMED(portable_cos)(b))
+
+/* SLEEF's vector forms of these overflow long before their results do, so they stay scalar. */
+DEFINE(log1p, MATH(log1p)(a))
+DEFINE(sinh, MATH(sinh)(a))
+DEFINE(cosh, MATH(cosh)(a))
+DEFINE(asinh, MATH(asinh)(a))
+DEFINE(acosh, MATH(acosh)(a))
+DEFINE(hypot, MATH(hypot)(a, b))
+
+#define DEFINE_IF_IN_LIBRARY(name, arity, takes, gives, cost) \
+    IF_IN_LIBRARY_##cost(DEFINE(name, MATH(name) OPERANDS_##arity))
+ELEMENTWISE_OPS(DEFINE_IF_IN_LIBRARY)
+
+PREDICATE(isinf, MATH(fabs)(a) == T_INFINITY)
+PREDICATE(isfinite, MATH(fabs)(a) < T_INFINITY)
+PREDICATE(signbit, (x & SIGN_BIT) != 0)
+
+/* Truncates and saturates; NaN gives 0. As a T, `most` is itself or the power of two above it. */
+#define SATURATE(R, least, most) (a != a ? 0 : a <= (T)(least) ? (least) : a >= (T)(most) ? (most) : (R)a)
+DEFINE_AS(i32, to_i32, SATURATE(i32, -0x7fffffff - 1, 0x7fffffff))
+DEFINE_AS(u32, to_u32, SATURATE(u32, 0U, 0xffffffffU))
+DEFINE_AS(i64, to_i64, SATURATE(i64, -0x7fffffffffffffff - 1, 0x7fffffffffffffff))
+DEFINE_AS(u64, to_u64, SATURATE(u64, 0U, 0xffffffffffffffffU))
+
+#undef UNSIGNED
+#undef MATH
+#undef FRACTION_BITS

@@ -1,0 +1,198 @@
+#include "ops/build.h"
+
+#include <inttypes.h>
+
+#include "ops/caller.h"
+
+static const extents scalar = {0};
+
+node *array_of(jw_array handle)
+{
+    node *value = handle_value(handle);
+    struct device *current;
+    if (!value || !value->weak)
+        return value;
+    if (current_device(&current) != JW_OK)
+        return NULL;
+    return conform(value, dtype_alone(value), scalar, current->number);
+}
+
+jw_array handle_for(node *value) { return value ? handle_new(value, caller.frame) : failure(); }
+
+jw_array derived(node *value, derivation how, int count, const jw_array *operands)
+{
+    jw_array result = handle_for(value);
+    if (!caller.gradient_scope || is_error_value(result) || !is_float(value->dtype))
+        return result;
+    record entry = {.how = how, .result = value};
+    for (int i = 0; i < count; i++) {
+        const handle_slot *operand = handle_find(operands[i]);
+        if (!operand) /* another thread released it while the lock was dropped */
+            return handle_for(handle_value(operands[i]));
+        entry.operands[i] = (remembered){operand->value, operand->origin};
+    }
+    u64 origin = history_add(&caller.history, &entry);
+    if (!origin)
+        return failure();
+    handle_find(result)->origin = origin;
+    return result;
+}
+
+node *constant(jw_dtype dtype, extents shape, u64 cell, int device)
+{
+    node *self = temporary(node_new(NODE_CONSTANT, dtype, shape, NULL, NULL, NULL));
+    if (self) {
+        self->value = (i64)cell;
+        self->device = (u8)device;
+    }
+    return self;
+}
+
+node *make(derivation how, jw_dtype dtype, extents shape, node *a, node *b, node *c)
+{
+    if (count_of(shape) == 0)
+        return constant(dtype, shape, 0, a->device);
+    node *self = temporary(node_new(how.kind, dtype, shape, a, b, c));
+    if (self) {
+        self->op = how.op;
+        self->axes = how.axes;
+        self->value = how.value;
+        self->step = how.step;
+    }
+    return self;
+}
+
+node *weak_scalar(jw_dtype dtype, u64 cell)
+{
+    node *self = constant(dtype == JW_U64 && cell <= INT64_MAX ? JW_I64 : dtype, scalar, cell, 0);
+    if (self)
+        self->weak = true;
+    return self;
+}
+
+static node *scalar_like(const node *like, jw_dtype dtype, u64 cell)
+{
+    return like ? constant(like->dtype, shape_of(like), host_cast(cell, dtype, like->dtype), like->device) : NULL;
+}
+
+node *integer_like(const node *like, i64 value) { return scalar_like(like, JW_I64, (u64)value); }
+node *real_like(const node *like, double value) { return scalar_like(like, JW_F64, cell_of_real(value)); }
+
+node *iota(jw_dtype dtype, extents shape, int device)
+{
+    node *self = constant(dtype, shape, 0, device);
+    if (self && count_of(shape) > 1)
+        self->kind = NODE_IOTA;
+    return self;
+}
+
+node *apply(opcode op, node *a, node *b, node *c)
+{
+    int arity = ops[op].arity;
+    if (!a || (arity > 1 && !b) || (arity > 2 && !c))
+        return NULL;
+    jw_dtype dtype = ops[op].gives == GIVES_BOOL ? JW_BOOL : (arity > 1 ? b : a)->dtype;
+    return make((derivation){NODE_ELEMENTWISE, (u8)op}, dtype, shape_of(a), a, b, c);
+}
+
+static node *saturate(node *x, jw_dtype dtype)
+{
+    x = cast(x, JW_I32);
+    x = apply(OP_maximum, x, integer_like(x, least_integer(dtype)), NULL);
+    return apply(OP_minimum, x, integer_like(x, (i64)greatest_integer(dtype)), NULL);
+}
+
+node *cast(node *x, jw_dtype dtype)
+{
+    if (!x || x->dtype == dtype)
+        return x;
+    if (dtype == JW_BOOL)
+        return apply(OP_ne, x, integer_like(x, 0), NULL);
+    if (is_float(x->dtype) && is_integer(dtype) && dtypes[dtype].size < 4)
+        x = saturate(x, dtype);
+    return x ? make((derivation){.kind = NODE_CAST}, dtype, shape_of(x), x, NULL, NULL) : NULL;
+}
+
+static node *view_of_node(derivation how, node *x, extents shape)
+{
+    if (x->kind == NODE_CONSTANT)
+        return constant(x->dtype, shape, (u64)x->value, x->device);
+    return make(how, x->dtype, shape, x, NULL, NULL);
+}
+
+node *broadcast(node *x, extents shape)
+{
+    if (!x || same_extents(shape_of(x), shape))
+        return x;
+    return view_of_node((derivation){.kind = NODE_BROADCAST}, x, shape);
+}
+
+/* A stored array is dense, so its buffer serves any shape. */
+node *reshape(node *x, extents shape)
+{
+    if (!x || same_extents(shape_of(x), shape))
+        return x;
+    node *self = view_of_node((derivation){.kind = NODE_RESHAPE}, x, shape);
+    if (self && x->kind == NODE_STORED) {
+        x->buffer->references++;
+        node_store(self, x->buffer);
+    }
+    return self;
+}
+
+node *slice(node *x, int axis, i64 start, i64 step, i64 length)
+{
+    if (!x || (length == x->dim[axis] && step == 1))
+        return x;
+    jw_shape shape = shape_from(shape_of(x));
+    shape.dim[axis] = length;
+    return view_of_node((derivation){NODE_SLICE, 0, (u8)axis, start, step}, x, extents_of(&shape));
+}
+
+static bool fits(const node *weak, jw_dtype dtype)
+{
+    bool negative = weak->dtype == JW_I64 && weak->value < 0;
+    if (negative ? weak->value >= least_integer(dtype) : (u64)weak->value <= greatest_integer(dtype))
+        return true;
+    fail(JW_ERR_DTYPE, "the scalar %s%" PRIu64 " does not fit %s", negative ? "-" : "",
+         negative ? -(u64)weak->value : (u64)weak->value, dtypes[dtype].name);
+    return false;
+}
+
+node *conform(node *x, jw_dtype dtype, extents shape, int device)
+{
+    if (!x || !x->weak)
+        return broadcast(cast(x, dtype), shape);
+    if (is_integer(dtype) && is_float(x->dtype))
+        return cast(constant(JW_F64, shape, (u64)x->value, device), dtype);
+    if (is_integer(dtype) && !fits(x, dtype))
+        return NULL;
+    return constant(dtype, shape, host_cast((u64)x->value, x->dtype, dtype), device);
+}
+
+jw_status check_same_device(const node *a, const node *b)
+{
+    if (a->weak || b->weak || a->device == b->device)
+        return JW_OK;
+    return fail(JW_ERR_DEVICE, "one array is on %s and another on %s; jw_to_device moves one",
+                opened_device(a->device)->name, opened_device(b->device)->name);
+}
+
+jw_status check_broadcast(const node *x, extents shape)
+{
+    if (broadcasts_to(shape_of(x), shape))
+        return JW_OK;
+    return fail(JW_ERR_SHAPE, "cannot broadcast %s to %s", name_shape(shape_of(x)).text, name_shape(shape).text);
+}
+
+jw_status check_new_array(jw_dtype dtype, const jw_shape *shape, int *device)
+{
+    struct device *current;
+    TRY(check_dtype(dtype));
+    TRY(check_shape(shape));
+    if (device) {
+        TRY(current_device(&current));
+        *device = current->number;
+    }
+    return JW_OK;
+}

@@ -1,0 +1,63 @@
+/* Building blocks for the public operations.
+ *
+ * A function that gives a node returns NULL on failure and passes a NULL operand on, so calls nest.
+ * The nodes are temporaries of the call in progress. Arguments have been checked. */
+#pragma once
+
+#include "base/error.h"
+#include "graph/history.h"
+#include "ops/call.h"
+
+/* ---- From handles to nodes and back ---- */
+
+static inline jw_dtype dtype_alone(const node *x) { return x->weak && x->dtype == JW_F64 ? JW_F32 : x->dtype; }
+
+/* A weak scalar becomes an array on the current device. */
+node *array_of(jw_array handle);
+
+/* A handle with no history; or an error value. */
+jw_array handle_for(node *value);
+
+/* A handle whose history, in a gradient scope, says how it came from these operands. */
+jw_array derived(node *value, derivation how, int count, const jw_array *operands);
+
+static inline jw_array derived_by(node_kind kind, node *value, jw_array operand)
+{
+    return derived(value, (derivation){.kind = (u8)kind}, 1, &operand);
+}
+
+/* ---- Nodes ---- */
+
+/* An empty result is a constant, whatever was asked for. */
+node *make(derivation how, jw_dtype dtype, extents shape, node *a, node *b, node *c);
+
+node *constant(jw_dtype dtype, extents shape, u64 cell, int device);
+node *weak_scalar(jw_dtype dtype, u64 cell); /* i64, u64, f64 or bool */
+
+/* With the dtype, shape and device of `like`. */
+node *integer_like(const node *like, i64 value);
+node *real_like(const node *like, double value);
+
+node *iota(jw_dtype dtype, extents shape, int device); /* of an integer dtype of 32 or 64 bits */
+
+/* The narrowest dtype for positions among so many elements. */
+static inline jw_dtype position_dtype(i64 elements) { return elements > INT32_MAX ? JW_I64 : JW_I32; }
+
+node *cast(node *x, jw_dtype dtype);
+node *broadcast(node *x, extents shape);
+node *reshape(node *x, extents shape);
+node *slice(node *x, int axis, i64 start, i64 step, i64 length);
+
+/* Casts and broadcasts. A weak integer must fit the dtype. */
+node *conform(node *x, jw_dtype dtype, extents shape, int device);
+
+/* The operands have one shape, and but for a condition one dtype. */
+node *apply(opcode op, node *a, node *b, node *c);
+
+/* Refuses arrays on different devices. Weak scalars are on none. */
+jw_status check_same_device(const node *a, const node *b);
+
+jw_status check_broadcast(const node *x, extents shape);
+
+/* Also finds the current device's number, unless `device` is null. */
+jw_status check_new_array(jw_dtype dtype, const jw_shape *shape, int *device);

@@ -1,0 +1,113 @@
+#include "ops/call.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/settings.h"
+#include "ops/caller.h"
+
+_Thread_local struct caller caller;
+
+static pthread_key_t at_thread_exit;
+
+static void forget_caller(void *unused)
+{
+    (void)unused;
+    lock_graph();
+    while (caller.innermost)
+        end_innermost_scope();
+    scope_free(caller.frame);
+    leave_seat();
+    unlock_graph();
+    free(caller.temporaries.at);
+    free(caller.history.records.at);
+    free(caller.pending.variables.at);
+    free(caller.pending.results.at);
+    free(caller.roots.at);
+    free(caller.scratch);
+    caller = (struct caller){0};
+}
+
+static void start_library(void)
+{
+    settings_load();
+    pthread_key_create(&at_thread_exit, forget_caller);
+}
+
+static void meet_caller(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_library);
+    caller.frame = scope_new(0);
+    if (caller.frame) {
+        take_seat();
+        pthread_setspecific(at_thread_exit, &caller);
+    }
+}
+
+void enter(const char *function)
+{
+    if (caller.depth++ > 0)
+        return;
+    error_blame(function);
+    lock_graph();
+    if (!caller.frame)
+        meet_caller();
+}
+
+jw_array failure(void) { return error_value(error_latest_status()); }
+
+node *temporary(node *pinned)
+{
+    if (!pinned || PUSH(caller.temporaries, pinned))
+        return pinned;
+    node_unpin(pinned);
+    return NULL;
+}
+
+void deliver(jw_array result)
+{
+    const handle_slot *slot = handle_find(result);
+    if (!slot || slot->scope != caller.frame)
+        return;
+    if (!is_source(slot->value))
+        watch_result(&caller.pending, result);
+    handle_move(result, caller.innermost);
+}
+
+static void clear_frame(void)
+{
+    if (caller.frame)
+        scope_empty(caller.frame);
+    while (caller.temporaries.count > 0)
+        node_unpin(caller.temporaries.at[--caller.temporaries.count]);
+}
+
+jw_array leave(jw_array result)
+{
+    if (--caller.depth > 0)
+        return result;
+    deliver(result);
+    clear_frame();
+    const handle_slot *slot = handle_find(result);
+    if (slot)
+        cut_if_due(slot->value);
+    unlock_graph();
+    run_enqueued_cpu_work();
+    error_report();
+    return result;
+}
+
+jw_status leave_status(jw_status status)
+{
+    leave((jw_array){0});
+    return status;
+}
+
+jw_status unlocked(jw_status (*work)(void *context), void *context)
+{
+    unlock_graph();
+    jw_status status = work(context);
+    lock_graph();
+    return status;
+}

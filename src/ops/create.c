@@ -1,0 +1,71 @@
+/* Arrays made from nothing: scalars, constants and ranges. */
+#include "ops/build.h"
+
+jw_array jw_int(int64_t value)
+{
+    enter(__func__);
+    return leave(handle_for(weak_scalar(JW_I64, (u64)value)));
+}
+
+jw_array jw_uint(uint64_t value)
+{
+    enter(__func__);
+    return leave(handle_for(weak_scalar(JW_U64, value)));
+}
+
+jw_array jw_float(double value)
+{
+    enter(__func__);
+    return leave(handle_for(weak_scalar(JW_F64, cell_of_real(value))));
+}
+
+/* A bad rank is kept, for the op that takes the shape to refuse. */
+jw_shape jw_dims_n(size_t n, const int64_t *dims)
+{
+    jw_shape shape = {.rank = n > 0 && !dims ? -1 : n > INT64_MAX ? INT64_MAX : (int64_t)n};
+    for (size_t i = 0; dims && i < n && i < JW_MAX_RANK; i++)
+        shape.dim[i] = dims[i];
+    return shape;
+}
+
+static jw_array full(jw_dtype dtype, const jw_shape *shape, jw_array value)
+{
+    node *fill = handle_value(value);
+    int device = fill ? fill->device : 0;
+    if (!fill || check_new_array(dtype, shape, fill->weak ? &device : NULL) != JW_OK ||
+        check_broadcast(fill, extents_of(shape)) != JW_OK)
+        return failure();
+    return derived_by(NODE_BROADCAST, conform(fill, dtype, extents_of(shape), device), value);
+}
+
+jw_array(jw_full)(jw_dtype dtype, jw_shape shape, jw_array value)
+{
+    enter(__func__);
+    return leave(full(dtype, &shape, value));
+}
+
+jw_array jw_zeros(jw_dtype dtype, jw_shape shape)
+{
+    enter(__func__);
+    return leave(full(dtype, &shape, jw_int(0)));
+}
+
+jw_array jw_ones(jw_dtype dtype, jw_shape shape)
+{
+    enter(__func__);
+    return leave(full(dtype, &shape, jw_int(1)));
+}
+
+static node *arange(jw_dtype dtype, jw_shape shape)
+{
+    int device;
+    if (check_new_array(dtype, &shape, &device) != JW_OK)
+        return NULL;
+    return cast(iota(position_dtype(shape.dim[0]), extents_of(&shape), device), dtype);
+}
+
+jw_array jw_arange(jw_dtype dtype, int64_t n)
+{
+    enter(__func__);
+    return leave(handle_for(arange(dtype, jw_dims(n))));
+}

@@ -1,0 +1,103 @@
+/* What an evaluation stores, whether the user or a limit asked for it. */
+#include "jit/evaluate.h"
+#include "ops/build.h"
+#include "ops/caller.h"
+
+static void drop_roots(void)
+{
+    while (caller.roots.count > 0)
+        node_unpin(caller.roots.at[--caller.roots.count]);
+}
+
+static bool add_root(node *value)
+{
+    if (!value || !is_pending(value))
+        return true;
+    if (!PUSH(caller.roots, value))
+        return false;
+    node_pin(value);
+    return true;
+}
+
+/* Variables come first, in the order that they were set, so the programs are the same whichever of
+ * them the user names. */
+static jw_status begin_evaluation(void)
+{
+    drop_roots();
+    for (size_t i = 0; i < caller.pending.variables.count; i++)
+        if (!add_root(pending_variable(caller.pending.variables.at[i])))
+            return JW_ERR_MEMORY;
+    return JW_OK;
+}
+
+static jw_status finish_evaluation(jw_status so_far, const char *cause)
+{
+    jw_status status = so_far == JW_OK ? evaluate(caller.roots.at, caller.roots.count, cause) : so_far;
+    drop_roots();
+    if (status == JW_OK)
+        caller.pending.variables.count = 0;
+    return status;
+}
+
+jw_status evaluate_with_variables(node *extra, const char *cause)
+{
+    jw_status status = begin_evaluation();
+    return finish_evaluation(status == JW_OK && !add_root(extra) ? JW_ERR_MEMORY : status, cause);
+}
+
+static jw_status add_unread_results(void)
+{
+    TRY(begin_evaluation());
+    for (size_t i = 0; i < caller.pending.results.count; i++)
+        if (!add_root(unread_result(caller.pending.results.at[i])))
+            return JW_ERR_MEMORY;
+    return JW_OK;
+}
+
+void cut_if_due(const node *newest)
+{
+    const char *limit = limit_reached(&caller.pending, newest);
+    if (!limit)
+        return;
+    error_mute();
+    note_cut(&caller.pending, finish_evaluation(add_unread_results(), limit) == JW_OK);
+    error_unmute();
+}
+
+static jw_status add_named(size_t n, const jw_array *arrays)
+{
+    if (n > 0 && !arrays)
+        return fail(JW_ERR_ARG, "the arrays are NULL");
+    TRY(begin_evaluation());
+    for (size_t i = 0; i < n; i++) {
+        node *value = handle_value(arrays[i]);
+        if (!value || !add_root(value))
+            return error_latest_status();
+    }
+    return JW_OK;
+}
+
+jw_status jw_eval_n(size_t n, const jw_array *arrays)
+{
+    enter("jw_eval");
+    return leave_status(finish_evaluation(add_named(n, arrays), "jw_eval"));
+}
+
+static jw_status wait_for_streams(void)
+{
+    for (int number = 0; number < MAX_DEVICES; number++) {
+        struct device *each = opened_device(number);
+        stream *mine;
+        if (each && each->streams[this_seat].state) {
+            TRY(stream_on(each, &mine));
+            TRY(stream_wait(mine));
+        }
+    }
+    return JW_OK;
+}
+
+jw_status jw_sync(void)
+{
+    enter(__func__);
+    return leave_status(wait_for_streams());
+}

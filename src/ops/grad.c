@@ -1,0 +1,227 @@
+/* Reverse-mode differentiation over a gradient scope's history.
+ *
+ * Records are visited in depth-first order from y, not in the order that they were made. C leaves
+ * the order of a call's arguments open, and cotangents must add up the same way regardless. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "ops/caller.h"
+#include "ops/rules.h"
+
+#define NO_PLACE UINT32_MAX
+
+/* One for each record, then one for each leaf that is asked for. */
+typedef struct {
+    jw_array cotangent;
+    u32 reader;   /* the record that the walk came from */
+    u32 previous; /* the record that it finished before this one */
+    u8 operands_seen;
+    bool entered, wanted; /* wanted: its value depends on an array that is asked for */
+} place;
+
+typedef struct {
+    size_t records, leaf_count;
+    place *places;
+    u64 *leaves; /* their origins, sorted */
+} sweep;
+
+static int compare_origins(const void *a, const void *b)
+{
+    return (*(const u64 *)a > *(const u64 *)b) - (*(const u64 *)a < *(const u64 *)b);
+}
+
+static u32 place_of(const sweep *self, u64 origin)
+{
+    if (history_has(&caller.history, origin))
+        return (u32)origin;
+    const u64 *leaf = bsearch(&origin, self->leaves, self->leaf_count, sizeof origin, compare_origins);
+    return leaf ? (u32)(self->records + (size_t)(leaf - self->leaves)) : NO_PLACE;
+}
+
+static u64 origin_of(jw_array live) { return handle_find(live)->origin; }
+
+static jw_status begin_sweep(sweep *self, size_t n, const jw_array *with_respect_to)
+{
+    size_t records = caller.history.records.count, place_bytes = (records + n) * sizeof(place);
+    if (place_bytes + n * sizeof(u64) >= caller.scratch_bytes &&
+        !vector_grow((void *)&caller.scratch, &caller.scratch_bytes, place_bytes + n * sizeof(u64) + 1, 1))
+        return JW_ERR_MEMORY;
+    *self = (sweep){records, n, caller.scratch, (u64 *)((place *)caller.scratch + records + n)};
+    memset(self->places, 0, place_bytes);
+    for (size_t i = 0; i < n; i++)
+        self->leaves[i] = origin_of(with_respect_to[i]);
+    qsort(self->leaves, n, sizeof *self->leaves, compare_origins);
+    for (size_t i = 0; i < n; i++)
+        self->places[place_of(self, origin_of(with_respect_to[i]))].wanted = true;
+    return JW_OK;
+}
+
+static u32 operand_place(const sweep *self, u32 index, int which)
+{
+    const remembered *operand = &caller.history.records.at[index].operands[which];
+    return operand->value ? place_of(self, operand->origin) : NO_PLACE;
+}
+
+/* Marks what is wanted, and chains the records so that each comes before its operands. */
+static void order_records(const sweep *self, u32 root)
+{
+    u32 finished = NO_PLACE;
+    self->places[root].reader = NO_PLACE;
+    for (u32 index = root; index != NO_PLACE;) {
+        place *at = &self->places[index];
+        at->entered = true;
+        if (at->operands_seen == 3) {
+            at->previous = finished;
+            finished = index;
+            index = at->reader;
+            continue;
+        }
+        u32 operand = operand_place(self, index, at->operands_seen);
+        if (operand < self->records && !self->places[operand].entered) {
+            self->places[operand].reader = index;
+            index = operand;
+        } else {
+            at->wanted |= operand != NO_PLACE && self->places[operand].wanted;
+            at->operands_seen++;
+        }
+    }
+}
+
+static jw_array recall(remembered value)
+{
+    jw_array handle = handle_for(value.value);
+    if (!is_error_value(handle))
+        handle_find(handle)->origin = value.origin;
+    return handle;
+}
+
+/* Element-wise rules see their operands as the op did: promoted. */
+static step recall_step(u32 index)
+{
+    record entry = caller.history.records.at[index];
+    step recalled = {entry.how, .y = recall((remembered){entry.result, history_origin(&caller.history, index)})};
+    for (int i = 0; i < 3 && entry.operands[i].value; i++) {
+        const node *operand = entry.operands[i].value;
+        recalled.operands[i] = recall(entry.operands[i]);
+        if (entry.how.kind == NODE_ELEMENTWISE && entry.how.op != OP_select && !operand->weak && operand->dtype != entry.result->dtype)
+            recalled.operands[i] = jw_cast(recalled.operands[i], entry.result->dtype);
+    }
+    return recalled;
+}
+
+/* Undoes broadcasting, by summing, and promotion. */
+static jw_array fit_to(jw_array share, const node *operand)
+{
+    const node *value = array_of(share);
+    if (value && !same_extents(shape_of(value), shape_of(operand))) {
+        axis_set added = 0;
+        for (int i = 0, lead = value->rank - operand->rank; i < value->rank; i++)
+            added |= (axis_set)(i < lead || operand->dim[i - lead] != value->dim[i]) << i;
+        share = is_half(value->dtype) ? jw_cast(share, JW_F32) : share;
+        share = fold(OP_fold_add, share, added, false);
+        if (!is_error_value(share) && !same_extents(shape_of(array_of(share)), shape_of(operand)))
+            share = jw_reshape(share, shape_from(shape_of(operand)));
+        value = array_of(share);
+    }
+    return value && value->dtype != operand->dtype ? jw_cast(share, operand->dtype) : share;
+}
+
+static jw_status pass_back(const sweep *self, u32 index)
+{
+    step recalled = recall_step(index);
+    for (int which = 0; which < 3; which++) {
+        u32 target = operand_place(self, index, which);
+        const node *operand = caller.history.records.at[index].operands[which].value;
+        if (target == NO_PLACE || !self->places[target].wanted)
+            continue;
+        if (is_error_value(recalled.operands[0]))
+            return JW_ERR_MEMORY;
+        jw_array share = pull_back(&recalled, which, self->places[index].cotangent);
+        jw_array *sum = &self->places[target].cotangent;
+        if (!share.id)
+            continue;
+        share = fit_to(share, operand);
+        *sum = sum->id ? jw_add(*sum, share) : share;
+        if (!handle_value(*sum))
+            return error_latest_status();
+    }
+    return JW_OK;
+}
+
+static jw_status check_float(jw_array x, const char *role)
+{
+    const node *value = handle_value(x);
+    if (!value)
+        return error_latest_status();
+    if (!is_float(value->dtype) || value->weak)
+        return fail(JW_ERR_DTYPE, "%s must be an array of floats, not %s", role, value->weak ? "a weak scalar" : dtypes[value->dtype].name);
+    return JW_OK;
+}
+
+static jw_status check_request(jw_array y, size_t n, const jw_array *with_respect_to, const jw_array *gradients)
+{
+    if (n > 0 && (!with_respect_to || !gradients))
+        return fail(JW_ERR_ARG, "%s NULL", gradients ? "the arrays to differentiate by are" : "the place for the gradients is");
+    TRY(check_float(y, "y"));
+    for (size_t i = 0; i < n; i++)
+        TRY(check_float(with_respect_to[i], "what y is differentiated by"));
+    if (!caller.gradient_scope)
+        return fail(JW_ERR_ARG, "no gradient scope is open; compute y after jw_begin_grad");
+    if (size_of(handle_value(y)) != 1)
+        return fail(JW_ERR_SHAPE, "y must have one element, not shape %s", name_shape(shape_of(handle_value(y))).text);
+    return JW_OK;
+}
+
+static jw_status sweep_back(const sweep *self, jw_array y)
+{
+    u32 root = place_of(self, origin_of(y));
+    if (root == NO_PLACE)
+        return JW_OK;
+    self->places[root].cotangent = handle_for(integer_like(handle_value(y), 1));
+    if (root >= self->records)
+        return JW_OK;
+    order_records(self, root);
+    for (u32 index = root; index != NO_PLACE; index = self->places[index].previous)
+        if (self->places[index].cotangent.id)
+            TRY(pass_back(self, index));
+    return JW_OK;
+}
+
+static jw_array gradient_for(const sweep *self, jw_array x)
+{
+    const handle_slot *slot = handle_find(x);
+    if (!slot)
+        return jw_copy(x);
+    jw_array sum = self->places[place_of(self, slot->origin)].cotangent;
+    return sum.id ? jw_copy(sum) : handle_for(integer_like(slot->value, 0));
+}
+
+static jw_status differentiate(jw_array y, size_t n, const jw_array *with_respect_to, jw_array *gradients)
+{
+    sweep self;
+    TRY(check_request(y, n, with_respect_to, gradients));
+    TRY(begin_sweep(&self, n, with_respect_to));
+    TRY(sweep_back(&self, y));
+    for (size_t i = 0; i < n; i++)
+        if (!handle_value(gradients[i] = gradient_for(&self, with_respect_to[i])))
+            return error_latest_status();
+    return JW_OK;
+}
+
+jw_status jw_grad(jw_array y, size_t n, const jw_array *with_respect_to, jw_array *gradients)
+{
+    enter(__func__);
+    jw_status status = differentiate(y, n, with_respect_to, gradients);
+    for (size_t i = 0; gradients && i < n; i++)
+        if (status == JW_OK)
+            deliver(gradients[i]);
+        else
+            gradients[i] = error_value(status);
+    return leave_status(status);
+}
+
+jw_array jw_detach(jw_array x)
+{
+    enter(__func__);
+    return leave(handle_for(handle_value(x)));
+}

@@ -1,0 +1,57 @@
+/* Questions about an array, or the library, that evaluate nothing. */
+#include "base/counters.h"
+#include "base/settings.h"
+#include "config.h"
+#include "ops/build.h"
+
+jw_shape jw_shape_of(jw_array x)
+{
+    enter(__func__);
+    const node *value = handle_value(x);
+    jw_shape shape = value ? shape_from(shape_of(value)) : (jw_shape){.rank = -1};
+    leave_status(JW_OK);
+    return shape;
+}
+
+jw_dtype jw_dtype_of(jw_array x)
+{
+    enter(__func__);
+    const node *value = handle_value(x);
+    jw_dtype dtype = value ? dtype_alone(value) : 0;
+    leave_status(JW_OK);
+    return dtype;
+}
+
+int64_t jw_dim(jw_array x, int axis)
+{
+    enter(__func__);
+    const node *value = handle_value(x);
+    int64_t length = value && resolve_axis(&axis, shape_of(value)) == JW_OK ? value->dim[axis] : -1;
+    leave_status(JW_OK);
+    return length;
+}
+
+int64_t jw_size(jw_array x)
+{
+    enter(__func__);
+    const node *value = handle_value(x);
+    int64_t size = value ? size_of(value) : -1;
+    leave_status(JW_OK);
+    return size;
+}
+
+jw_status jw_configure(const char *name, const char *value)
+{
+    enter(__func__);
+    return leave_status(name ? settings_set(name, value) : fail(JW_ERR_ARG, "the name is NULL"));
+}
+
+int64_t jw_counter(const char *name)
+{
+    enter(__func__);
+    int64_t total = name ? counter_named(name) : -1;
+    leave_status(JW_OK);
+    return total;
+}
+
+const char *jw_version(void) { return JITWELD_VERSION; }

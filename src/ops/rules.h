@@ -1,0 +1,15 @@
+/* The gradient rules. They are written with ordinary operations, so gradients fuse, and can be
+ * differentiated again. */
+#pragma once
+
+#include "ops/primitives.h"
+
+/* One recorded step, y = f(operands), with handles that carry their history. */
+typedef struct {
+    derivation how;
+    jw_array y, operands[3];
+} step;
+
+/* One operand's share of g, the cotangent of y; or none, if it has no share. The share may still
+ * have y's shape and dtype where the operand was broadcast or promoted. */
+jw_array pull_back(const step *s, int which, jw_array g);

@@ -1,0 +1,166 @@
+/* Moving elements between the host and a device, and between devices. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "ops/build.h"
+#include "ops/caller.h"
+
+static jw_status check_bytes(jw_dtype dtype, extents shape, const void *data, size_t bytes)
+{
+    size_t needed = (size_t)count_of(shape) * dtypes[dtype].size;
+    if (bytes != needed)
+        return fail(JW_ERR_ARG, "%s of shape %s takes %zu bytes, not %zu", dtypes[dtype].name, name_shape(shape).text, needed, bytes);
+    return data || !bytes ? JW_OK : fail(JW_ERR_ARG, "the host memory is NULL");
+}
+
+static node *upload(jw_dtype dtype, extents shape, const void *data, int number)
+{
+    struct device *to = opened_device(number);
+    node *self = constant(dtype, shape, 0, number);
+    stream *on;
+    buffer *values;
+    if (!self || size_of(self) == 0)
+        return self;
+    if (stream_on(to, &on) != JW_OK || buffer_new(on, bytes_of(self), &values) != JW_OK)
+        return NULL;
+    node_store(self, values);
+    unlock_graph();
+    jw_status status = to->backend->upload(on, values->memory, data, values->size);
+    lock_graph();
+    return status == JW_OK ? self : NULL;
+}
+
+/* The pin keeps other threads from freeing the buffer, or updating it in place. */
+static jw_status download(node *value, void *out, const char *cause)
+{
+    stream *on;
+    node_pin(value);
+    if (!temporary(value))
+        return JW_ERR_MEMORY;
+    TRY(evaluate_with_variables(value, cause));
+    TRY(stream_on(opened_device(value->device), &on));
+    if (size_of(value) > 0) {
+        TRY(buffer_will_read(value->buffer, on));
+        unlock_graph();
+        jw_status status = on->device->backend->download(on, out, value->buffer->memory, value->buffer->size);
+        lock_graph();
+        TRY(status);
+    }
+    return stream_wait(on);
+}
+
+static bool are_all_0_or_1(const u8 *bytes, size_t count)
+{
+    u8 bits = 0;
+    for (size_t i = 0; i < count; i++)
+        bits |= bytes[i];
+    return bits <= 1;
+}
+
+static node *from_host(jw_dtype dtype, const jw_shape *shape, const void *data, size_t bytes)
+{
+    int device;
+    if (check_new_array(dtype, shape, &device) != JW_OK || check_bytes(dtype, extents_of(shape), data, bytes) != JW_OK)
+        return NULL;
+    bool loose_truth = dtype == JW_BOOL && !are_all_0_or_1(data, bytes);
+    return cast(upload(loose_truth ? JW_U8 : dtype, extents_of(shape), data, device), dtype);
+}
+
+jw_array jw_from_host(jw_dtype dtype, jw_shape shape, const void *data, size_t bytes)
+{
+    enter(__func__);
+    return leave(handle_for(from_host(dtype, &shape, data, bytes)));
+}
+
+static jw_status to_host(jw_array x, jw_dtype dtype, void *out, size_t bytes)
+{
+    node *value = handle_value(x);
+    if (!value)
+        return error_latest_status();
+    TRY(check_dtype(dtype));
+    TRY(check_bytes(dtype, shape_of(value), out, bytes));
+    value = value->weak ? array_of(jw_cast(x, dtype)) : cast(value, dtype);
+    return value ? download(value, out, "jw_to_host") : error_latest_status();
+}
+
+jw_status jw_to_host(jw_array x, jw_dtype dtype, void *out, size_t bytes)
+{
+    enter(__func__);
+    return leave_status(to_host(x, dtype, out, bytes));
+}
+
+typedef struct {
+    u64 cell;
+    jw_dtype dtype;
+} item;
+
+/* It is converted on the host, so that looking at a value needs no kernel of its own. */
+static jw_status read_item(jw_array x, item *out)
+{
+    node *value = handle_value(x);
+    if (!value)
+        return error_latest_status();
+    if (size_of(value) != 1)
+        return fail(JW_ERR_SHAPE, "needs one element, not shape %s", name_shape(shape_of(value)).text);
+    *out = (item){value->weak ? (u64)value->value : 0, value->dtype};
+    if (value->weak)
+        return JW_OK;
+    TRY(download(value, &out->cell, "jw_item"));
+    out->cell = host_recipe(unpacking(out->dtype), out->cell);
+    return JW_OK;
+}
+
+static double real_of(item x) { return real_of_cell(host_cast(x.cell, x.dtype, JW_F64)); }
+
+double jw_item(jw_array x)
+{
+    item found = {0};
+    enter(__func__);
+    return leave_status(read_item(x, &found)) == JW_OK ? real_of(found) : NAN;
+}
+
+static jw_status read_integer(jw_array x, int64_t *out)
+{
+    item found = {0};
+    TRY(read_item(x, &found));
+    double real = real_of(found);
+    if (found.dtype == JW_U64 && found.cell > INT64_MAX)
+        return fail(JW_ERR_DTYPE, "%" PRIu64 " does not fit i64", found.cell);
+    if (is_float(found.dtype) && !(real == trunc(real) && real >= -0x1p63 && real < 0x1p63))
+        return fail(JW_ERR_DTYPE, "%g is not an integer that fits i64", real);
+    *out = (int64_t)host_cast(found.cell, found.dtype, JW_I64);
+    return JW_OK;
+}
+
+int64_t jw_item_int(jw_array x)
+{
+    int64_t integer = 0;
+    enter(__func__);
+    leave_status(read_integer(x, &integer));
+    return integer;
+}
+
+static node *moved(node *value, const struct device *to)
+{
+    if (value->weak)
+        return conform(value, dtype_alone(value), shape_of(value), to->number);
+    if (value->device == to->number)
+        return value;
+    void *staging = malloc(bytes_of(value) + 1);
+    if (!staging)
+        fail_no_memory();
+    node *copy = staging && download(value, staging, "jw_to_device") == JW_OK
+                     ? upload(value->dtype, shape_of(value), staging, to->number)
+                     : NULL;
+    free(staging);
+    return copy;
+}
+
+jw_array jw_to_device(jw_array x, jw_device device)
+{
+    enter(__func__);
+    node *value = handle_value(x);
+    const struct device *to = value ? device_named(device) : NULL;
+    return leave(to ? derived(moved(value, to), (derivation){.kind = DERIVED_BY_TRANSFER}, 1, &x) : failure());
+}

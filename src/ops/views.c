@@ -1,0 +1,175 @@
+/* The views. None of them moves data. */
+#include "ops/primitives.h"
+
+static jw_status infer_length(jw_shape *shape, const node *x)
+{
+    jw_shape known = *shape;
+    int unknown = -1;
+    for (int i = 0; i < known.rank && i < JW_MAX_RANK && unknown < 0; i++)
+        if (known.dim[i] == -1)
+            known.dim[unknown = i] = 1;
+    TRY(check_shape(&known));
+    i64 count = count_of(extents_of(&known));
+    if (unknown >= 0 ? count == 0 || size_of(x) % count != 0 : count != size_of(x))
+        return fail(JW_ERR_SHAPE, "cannot reshape %s to %s", name_shape(shape_of(x)).text, name_shape(extents_of(shape)).text);
+    if (unknown >= 0)
+        shape->dim[unknown] = size_of(x) / count;
+    return JW_OK;
+}
+
+jw_array jw_reshape(jw_array x, jw_shape shape)
+{
+    enter(__func__);
+    node *value = array_of(x);
+    bool valid = value && infer_length(&shape, value) == JW_OK;
+    return leave(valid ? derived_by(NODE_RESHAPE, reshape(value, extents_of(&shape)), x) : failure());
+}
+
+jw_array jw_broadcast(jw_array x, jw_shape shape)
+{
+    enter(__func__);
+    node *value = array_of(x);
+    bool valid = value && check_shape(&shape) == JW_OK && check_broadcast(value, extents_of(&shape)) == JW_OK;
+    return leave(valid ? derived_by(NODE_BROADCAST, broadcast(value, extents_of(&shape)), x) : failure());
+}
+
+jw_array permute(jw_array x, u64 order)
+{
+    node *value = array_of(x);
+    if (!value)
+        return failure();
+    jw_shape shape = {.rank = value->rank};
+    for (int i = 0; i < value->rank; i++)
+        shape.dim[i] = value->dim[order >> 8 * i & 7];
+    derivation how = {.kind = NODE_PERMUTE, .value = (i64)order};
+    return derived(make(how, value->dtype, extents_of(&shape), value, NULL, NULL), how, 1, &x);
+}
+
+static jw_status encode_order(const node *x, size_t n, const int *axes, u64 *order)
+{
+    axis_set seen = 0;
+    if (n != x->rank || (n > 0 && !axes))
+        return fail(JW_ERR_ARG, "shape %s needs %d axes, not %zu", name_shape(shape_of(x)).text, x->rank, axes ? n : 0);
+    for (size_t i = 0; i < n; i++) {
+        int axis = axes[i];
+        TRY(resolve_axis(&axis, shape_of(x)));
+        if (has_axis(seen, axis))
+            return fail(JW_ERR_ARG, "axis %d is named twice", axis);
+        seen |= 1U << axis;
+        *order |= (u64)axis << 8 * i;
+    }
+    return JW_OK;
+}
+
+jw_array jw_permute_n(jw_array x, size_t n, const int *axes)
+{
+    enter(__func__);
+    const node *value = array_of(x);
+    u64 order = 0;
+    return leave(value && encode_order(value, n, axes, &order) == JW_OK ? permute(x, order) : failure());
+}
+
+static jw_array transpose(jw_array x)
+{
+    const node *value = array_of(x);
+    if (!value)
+        return failure();
+    if (value->rank < 2)
+        return error_value(fail(JW_ERR_SHAPE, "needs two axes, and the shape is %s", name_shape(shape_of(value)).text));
+    u64 order = 0;
+    for (u64 i = 0, last = value->rank - 1U; i <= last; i++)
+        order |= (i == last ? i - 1 : i == last - 1 ? last : i) << 8 * i;
+    return permute(x, order);
+}
+
+jw_array jw_transpose(jw_array x)
+{
+    enter(__func__);
+    return leave(transpose(x));
+}
+
+static jw_array roll(jw_array x, int axis, i64 shift)
+{
+    node *value = array_of(x);
+    if (!value || resolve_axis(&axis, shape_of(value)) != JW_OK)
+        return failure();
+    i64 length = value->dim[axis];
+    derivation how = {NODE_ROLL, 0, (u8)axis, .value = length ? (shift % length + length) % length : 0};
+    return derived(how.value ? make(how, value->dtype, shape_of(value), value, NULL, NULL) : value, how, 1, &x);
+}
+
+jw_array jw_roll(jw_array x, int axis, int64_t shift)
+{
+    enter(__func__);
+    return leave(roll(x, axis, shift));
+}
+
+jw_range jw_span(int64_t start, int64_t stop) { return (jw_range){start, stop, 1}; }
+jw_range jw_span_by(int64_t start, int64_t stop, int64_t step) { return (jw_range){start, stop, step}; }
+
+/* As Python does it: -1 stands before the first element when walking backwards. */
+static i64 clamp_bound(i64 bound, i64 length, bool backwards)
+{
+    bound += bound < 0 ? length : 0;
+    return bound < 0 ? -backwards : bound >= length ? length - backwards : bound;
+}
+
+static node *slice_by_range(node *x, int axis, jw_range range, derivation *how)
+{
+    i64 length = x->dim[axis];
+    bool backwards = range.step < 0;
+    if (range.step == 0) {
+        fail(JW_ERR_ARG, "the range for axis %d has step 0", axis);
+        return NULL;
+    }
+    i64 start = clamp_bound(range.start, length, backwards);
+    i64 stop = range.stop == JW_END && backwards ? -1 : clamp_bound(range.stop, length, backwards);
+    i64 reach = backwards ? start - stop : stop - start;
+    i64 count = reach > 0 ? 1 + (backwards ? 1 - reach : reach - 1) / range.step : 0;
+    *how = (derivation){NODE_SLICE, 0, (u8)axis, start, count > 1 ? range.step : 1};
+    return slice(x, axis, start, how->step, count);
+}
+
+static bool check_ranges(const node *x, size_t n, const jw_range *ranges)
+{
+    if (x && n > 0 && !ranges)
+        fail(JW_ERR_ARG, "the ranges are NULL");
+    else if (x && n > x->rank)
+        fail(JW_ERR_ARG, "%zu ranges are too many for shape %s", n, name_shape(shape_of(x)).text);
+    else
+        return x;
+    return false;
+}
+
+node *sliced(node *x, size_t n, const jw_range *ranges)
+{
+    derivation how;
+    if (!check_ranges(x, n, ranges))
+        return NULL;
+    for (size_t axis = 0; x && axis < n; axis++)
+        x = slice_by_range(x, (int)axis, ranges[axis], &how);
+    return x;
+}
+
+static jw_array slice_handle(jw_array x, size_t n, const jw_range *ranges)
+{
+    node *value = array_of(x);
+    if (!check_ranges(value, n, ranges))
+        return failure();
+    if (n == 0)
+        return jw_copy(x);
+    for (size_t axis = 0; axis < n && !is_error_value(x); axis++) {
+        derivation how = {0};
+        node *part = slice_by_range(value, (int)axis, ranges[axis], &how);
+        how.kind = part == value ? DERIVED_BY_COPY : how.kind;
+        x = derived(part, how, 1, &x);
+        value = part;
+    }
+    return x;
+}
+
+jw_array jw_slice_n(jw_array x, size_t n, const jw_range *ranges)
+{
+    enter(__func__);
+    return leave(slice_handle(x, n, ranges));
+}

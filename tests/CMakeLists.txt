@@ -1,0 +1,38 @@
+# A test that exits with this status found no GPU, and shows as skipped.
+set(SKIPPED 77)
+
+# Each run of the suite starts with an empty kernel cache, which its tests then share.
+set(kernel_cache ${CMAKE_CURRENT_BINARY_DIR}/kernel-cache)
+add_test(NAME empty_kernel_cache COMMAND ${CMAKE_COMMAND} -E rm -rf ${kernel_cache})
+set_tests_properties(empty_kernel_cache PROPERTIES FIXTURES_SETUP kernel_cache)
+
+# One body, through the public interface, on every device and tier.
+function(add_device_test name)
+  add_executable(test_${name} ${ARGN})
+  target_link_libraries(test_${name} PRIVATE test_support)
+  foreach(device cpu cuda:0)
+    string(REPLACE ":0" "" kind ${device})
+    foreach(jit off sync)
+      add_test(NAME ${name}.${kind}.${jit} COMMAND test_${name})
+      set_tests_properties(${name}.${kind}.${jit} PROPERTIES
+        ENVIRONMENT "JITWELD_DEVICE=${device};JITWELD_JIT=${jit};JITWELD_CACHE_DIR=${kernel_cache}/${name}.${kind}"
+        FIXTURES_REQUIRED kernel_cache
+        SKIP_RETURN_CODE ${SKIPPED}
+        TIMEOUT 600)
+    endforeach()
+  endforeach()
+endfunction()
+
+# A test of the library's insides. It runs from beside the command, to find the NVRTC helper too.
+function(add_unit_test name)
+  add_executable(test_${name} ${ARGN})
+  target_link_libraries(test_${name} PRIVATE jitweld_internals PkgConfig::cmocka)
+  set_target_properties(test_${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${SKIPPED} TIMEOUT 600)
+endfunction()
+
+foreach(folder support api cache io examples)
+  add_subdirectory(${folder})
+endforeach()
