@@ -12,6 +12,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -313,6 +314,11 @@ jw_array jw_detach(jw_array x); /* the same values without their history */
 
 /* Enqueues the kernels that store these arrays and the thread's pending variables. */
 jw_status jw_eval_n(size_t n, const jw_array *arrays);
+
+/* Writes the kernels that jw_eval_n would run now, and evaluates nothing. The wording is for
+ * people, and may change. */
+typedef enum { JW_TEXT, JW_GRAPHVIZ } jw_style;
+jw_status jw_explain_n(FILE *out, jw_style style, size_t n, const jw_array *arrays);
 
 /* Waits for all that this thread has enqueued. */
 jw_status jw_sync(void);

@@ -47,6 +47,7 @@ static inline jw_array jw_same_(jw_array x) { return x; }
 #define jw_along(...)            jw_along_n(JW_LIST_(int, __VA_ARGS__))
 #define jw_along_keep(...)       jw_along_keep_n(JW_LIST_(int, __VA_ARGS__))
 #define jw_eval(...)             jw_eval_n(JW_LIST_(jw_array, __VA_ARGS__))
+#define jw_explain(f, s, ...)    jw_explain_n(f, s, JW_LIST_(jw_array, __VA_ARGS__))
 #define jw_permute(x, ...)       jw_permute_n(x, JW_LIST_(int, __VA_ARGS__))
 #define jw_slice(x, ...)         jw_slice_n(x, JW_LIST_(jw_range, __VA_ARGS__))
 #define jw_with_slice(x, v, ...) jw_with_slice_n(x, JW_ARG_(v), JW_LIST_(jw_range, __VA_ARGS__))

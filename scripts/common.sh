@@ -27,6 +27,7 @@ is_present() {
     zlib1g-dev) has_header zlib.h zlib ;;
     libxxhash-dev) has_header xxhash.h libxxhash ;;
     uthash-dev) has_header uthash.h ;;
+    libcjson-dev) has_header cjson/cJSON.h libcjson ;;
     libsleef-dev) has_header sleef.h sleef ;;
     libopenblas-dev) pkg-config --exists openblas 2>/dev/null ;;
     libcmocka-dev) has_header cmocka.h cmocka ;;
@@ -60,7 +61,7 @@ require() {
 # require_for_build [PACKAGE...]. The CUDA toolkit is optional, and yours to install.
 require_for_build() {
     require build-essential cmake ninja-build pkg-config zlib1g-dev libxxhash-dev uthash-dev \
-        libsleef-dev libopenblas-dev "$@"
+        libsleef-dev libopenblas-dev libcjson-dev "$@"
 }
 
 require_for_checks() { require_for_build libcmocka-dev clang-format clang-tidy python3-venv; }

@@ -78,8 +78,15 @@ set_target_properties(jitweld PROPERTIES
   SOVERSION ${PROJECT_VERSION_MAJOR}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
 
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(jitweld_command ${command_sources})
+target_link_libraries(jitweld_command PRIVATE jitweld_internals ${cjson_LIBRARY})
+set_target_properties(jitweld_command PROPERTIES
+  OUTPUT_NAME jitweld
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
+
 file(RELATIVE_PATH prefix_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
 configure_file(${PROJECT_SOURCE_DIR}/cmake/jitweld.pc.in jitweld.pc @ONLY)
-install(TARGETS jitweld)
+install(TARGETS jitweld jitweld_command)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/jitweld.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -43,7 +43,7 @@ static u64 signature_of(const node *self)
     for (int i = 0; i < self->rank; i++)
         signature = signature * 1000003 + (u64)self->dim[i];
     for (int i = 0; i < input_count(self); i++)
-        signature = signature * 1000003 + (self->input[i]->depth > 0 ? self->input[i]->op + 1U : 0);
+        signature = signature * 1000003 + (is_source(self->input[i]) ? 0 : self->input[i]->op + 1U);
     return signature;
 }
 
@@ -75,14 +75,13 @@ const char *limit_reached(pending_work *self, const node *newest)
     const char *limit = limit_passed(self, newest, self->failures);
     if (!limit || is_source(newest))
         return NULL;
-    u64 signature = signature_of(newest);
-    if (self->last_cut && signature != self->last_cut && !limit_passed(self, newest, self->failures + 1))
-        return NULL;
-    self->last_cut = signature;
-    return limit;
+    bool is_alike = !self->last_cut || signature_of(newest) == self->last_cut;
+    return is_alike || limit_passed(self, newest, self->failures + 1) ? limit : NULL;
 }
 
-void note_cut(pending_work *self, bool succeeded)
+void note_cut_at(pending_work *self, const node *newest) { self->last_cut = signature_of(newest); }
+
+void note_cut_outcome(pending_work *self, bool succeeded)
 {
     self->failures = succeeded ? 0 : self->failures + (self->failures < 32);
     if (succeeded) {

@@ -24,4 +24,5 @@ node *unread_result(jw_array handle);
 
 /* The name of the setting whose limit asks for a cut at this new node, or NULL. */
 const char *limit_reached(pending_work *self, const node *newest);
-void note_cut(pending_work *self, bool succeeded);
+void note_cut_at(pending_work *self, const node *newest);
+void note_cut_outcome(pending_work *self, bool succeeded);

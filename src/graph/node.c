@@ -35,11 +35,16 @@ static void recycle(node *dead)
 static void adopt_input(node *self, int place, node *input)
 {
     self->input[place] = input;
-    if (!input)
-        return;
-    input->references++;
-    if (input->depth >= self->depth)
-        self->depth = input->depth + 1;
+    if (input)
+        input->references++;
+}
+
+void node_measure_depth(node *self)
+{
+    self->depth = 0;
+    for (int i = 0, count = input_count(self); i < count; i++)
+        if (self->input[i]->depth >= self->depth)
+            self->depth = self->input[i]->depth + 1;
 }
 
 node *node_new(node_kind kind, jw_dtype dtype, extents shape, node *a, node *b, node *c)
@@ -53,7 +58,7 @@ node *node_new(node_kind kind, jw_dtype dtype, extents shape, node *a, node *b, 
         self->dim[i] = shape.dim[i];
     self->value = self->step = 0;
     self->references = self->pins = 1;
-    self->depth = self->entry = 0;
+    self->entry = 0;
     self->kind = (u8)kind;
     self->dtype = (u8)dtype;
     self->rank = (u8)shape.rank;
@@ -66,6 +71,7 @@ node *node_new(node_kind kind, jw_dtype dtype, extents shape, node *a, node *b, 
     adopt_input(self, 0, a);
     adopt_input(self, 1, b);
     adopt_input(self, 2, c);
+    node_measure_depth(self);
     return self;
 }
 

@@ -86,6 +86,7 @@ void node_pin(node *self);
 void node_unpin(node *self);
 
 void node_mark_computed(node *self);
+void node_measure_depth(node *self);
 
 /* Takes over a reference to the buffer. */
 void node_store(node *self, buffer *values);

@@ -1,9 +1,12 @@
 #include "jit/evaluate.h"
 
+#include "base/counters.h"
 #include "base/error.h"
 #include "jit/journal.h"
 #include "jit/run.h"
 #include "jit/tier.h"
+
+static trace traced;
 
 /* What must happen without the lock before a plan can run. */
 enum { CHORES_AT_ONCE = 64 };
@@ -50,7 +53,6 @@ static jw_status do_chores(const chores *list, stream *on)
 /* While the lock is dropped, other threads may evaluate part of the graph, so it is traced again. */
 static jw_status evaluate_on(struct device *owner, node *const *roots, size_t count, const char *cause)
 {
-    static trace traced;
     const plan *steps;
     stream *on;
     chores list;
@@ -60,7 +62,10 @@ static jw_status evaluate_on(struct device *owner, node *const *roots, size_t co
         if (traced.entries.count == 0)
             return JW_OK;
         TRY(plan_for(&traced, &steps));
+        i64 programs = counters.programs;
         TRY(find_chores(steps, on, cause, &list));
+        if (counters.programs > programs)
+            journal_novel_evaluation(roots[0]);
         if (list.count == 0 && !list.library)
             return run_plan(steps, &traced, on);
         TRY(do_chores(&list, on));
@@ -73,4 +78,12 @@ jw_status evaluate(node *const *roots, size_t count, const char *cause)
         if (is_pending(roots[i]))
             TRY(evaluate_on(opened_device(roots[i]->device), roots + i, count - i, cause));
     return JW_OK;
+}
+
+void refresh_depths(node *newest)
+{
+    if (trace_roots(&traced, &newest, 1, newest->device) != JW_OK)
+        return;
+    for (size_t i = 0; i < traced.entries.count; i++)
+        node_measure_depth(traced.entries.at[i].node);
 }

@@ -17,7 +17,7 @@ void kernel_failed(kernel *self)
 {
     static bool warned;
     if (settings.jit != JIT_SYNC && !warned) {
-        warn("running on the interpreter, which is slower: %s", error_latest());
+        warn("running on the interpreter, which is slower: %.*s", (int)strcspn(error_latest(), "\n"), error_latest());
         warned = true;
     }
     free(self->failure);

@@ -28,4 +28,4 @@ struct device *device_named(jw_device name); /* NULL, and an error, if there is 
 jw_status evaluate_with_variables(node *extra, const char *cause);
 
 /* Cuts the graph if this new result has taken it past a limit. */
-void cut_if_due(const node *newest);
+void cut_if_due(node *newest);

@@ -1,5 +1,8 @@
 /* What an evaluation stores, whether the user or a limit asked for it. */
+#include <stdlib.h>
+
 #include "jit/evaluate.h"
+#include "jit/explain.h"
 #include "ops/build.h"
 #include "ops/caller.h"
 
@@ -54,13 +57,18 @@ static jw_status add_unread_results(void)
     return JW_OK;
 }
 
-void cut_if_due(const node *newest)
+/* A node's depth dates from when it was made, and its inputs may have been stored since. */
+void cut_if_due(node *newest)
 {
-    const char *limit = limit_reached(&caller.pending, newest);
-    if (!limit)
+    if (!limit_reached(&caller.pending, newest))
         return;
     error_mute();
-    note_cut(&caller.pending, finish_evaluation(add_unread_results(), limit) == JW_OK);
+    refresh_depths(newest);
+    const char *limit = limit_reached(&caller.pending, newest);
+    if (limit) {
+        note_cut_at(&caller.pending, newest);
+        note_cut_outcome(&caller.pending, finish_evaluation(add_unread_results(), limit) == JW_OK);
+    }
     error_unmute();
 }
 
@@ -81,6 +89,35 @@ jw_status jw_eval_n(size_t n, const jw_array *arrays)
 {
     enter("jw_eval");
     return leave_status(finish_evaluation(add_named(n, arrays), "jw_eval"));
+}
+
+/* The user's stream may block, so it is written to without the lock. */
+static jw_status explain_roots(FILE *out, jw_style style)
+{
+    byte_buffer text = {0};
+    if (!out || (style != JW_TEXT && style != JW_GRAPHVIZ))
+        return out ? fail(JW_ERR_ARG, "%d is not a style", (int)style) : fail(JW_ERR_ARG, "the file is NULL");
+    FILE *memory = open_memstream(&text.data, &text.size);
+    if (!memory)
+        return fail_no_memory();
+    jw_status status = explain(memory, style, caller.roots.at, caller.roots.count);
+    if (fclose(memory) != 0)
+        status = fail_no_memory();
+    unlock_graph();
+    if (status == JW_OK && (fputs(text.data, out) < 0 || fflush(out) != 0))
+        status = fail(JW_ERR_IO, "cannot write: %m");
+    lock_graph();
+    free(text.data);
+    return status;
+}
+
+jw_status jw_explain_n(FILE *out, jw_style style, size_t n, const jw_array *arrays)
+{
+    enter("jw_explain");
+    jw_status status = add_named(n, arrays);
+    status = status == JW_OK ? explain_roots(out, style) : status;
+    drop_roots();
+    return leave_status(status);
 }
 
 static jw_status wait_for_streams(void)

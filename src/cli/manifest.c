@@ -1,0 +1,60 @@
+#include "cli/manifest.h"
+
+#include <ctype.h>
+#include <errno.h>
+
+#include "cli/cli.h"
+#include "jit/notation.h"
+
+enum { LONGEST_LINE = 32768, COMPLAINTS = 20 };
+
+/* Editors add byte-order marks, carriage returns and indentation, and so does joining two files. */
+static char *trimmed(char *line)
+{
+    line += strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    for (char *end = line + strlen(line); end > line && isspace((unsigned char)end[-1]);)
+        *--end = '\0';
+    return line + strspn(line, " \t");
+}
+
+/* Returns 0 at the end of the file, and -1 if what it finds cannot be a manifest's line. */
+static int next_line(FILE *file, char line[LONGEST_LINE])
+{
+    int length = 0;
+    for (int c = 0; c != '\n' && (c = getc(file)) != EOF; line[length++] = (char)c)
+        if (c == '\0' || length == LONGEST_LINE - 1)
+            return -1;
+    line[length] = '\0';
+    return length;
+}
+
+static bool read_lines(FILE *file, const char *path)
+{
+    static char line[LONGEST_LINE];
+    int damaged = 0, length = 0;
+    size_t number = 1;
+    for (; damaged < COMPLAINTS && (length = next_line(file, line)) > 0; number++) {
+        char *text = trimmed(line);
+        program *found;
+        if (*text && *text != '#' && read_notation(text, &found) != JW_OK) {
+            warn("%s:%zu: %s", path, number, error_latest());
+            damaged++;
+        }
+    }
+    if (length < 0)
+        warn("%s:%zu: a manifest is UTF-8 text with lines below %d bytes, and this is not", path, number, LONGEST_LINE);
+    if (length > 0)
+        warn("%s: too many damaged lines; is it a manifest?", path);
+    return damaged == 0 && length == 0;
+}
+
+bool read_manifest(const char *path)
+{
+    FILE *file = fopen(path, "re");
+    bool whole = file && read_lines(file, path), unreadable = !file || ferror(file);
+    if (unreadable)
+        warn("cannot read %s: %s", path, strerror(errno));
+    if (file)
+        fclose(file);
+    return whole && !unreadable;
+}

@@ -1,0 +1,7 @@
+/* Reading manifests. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Interns each line's program. It reports every line that is damaged, and reads on. */
+bool read_manifest(const char *path);
