@@ -30,9 +30,9 @@ void error_pass_on(jw_status status);
 /* Prints "jitweld: <message>" as one line on stderr. */
 void warn(const char *format, ...) PRINTF_LIKE(1);
 
-#define TRY(call) \
-    do { \
+#define TRY(call)                   \
+    do {                            \
         jw_status status_ = (call); \
-        if (status_ != JW_OK) \
-            return status_; \
+        if (status_ != JW_OK)       \
+            return status_;         \
     } while (0)

@@ -71,7 +71,8 @@ static jw_status run_between(const char *const *argv, int input, int printed, by
     while (output->size && output->data[output->size - 1] == '\n')
         output->data[--output->size] = '\0';
     if (outcome != 0)
-        return fail(JW_ERR_COMPILE, "%s failed%s%s", argv[0], output->size ? ": " : "", output->data);
+        return fail(JW_ERR_COMPILE, "%s failed%s%s", argv[0], output->size ? ": " : "",
+                    output->data);
     return JW_OK;
 }
 

@@ -82,7 +82,8 @@ static jw_status parse_cache_dir(const setting *self, const char *value)
     if (value || !(has_base || (home && *home)))
         return parse_text(self, value);
     char *folder;
-    if (asprintf(&folder, has_base ? "%s/jitweld" : "%s/.cache/jitweld", has_base ? base : home) < 0)
+    if (asprintf(&folder, has_base ? "%s/jitweld" : "%s/.cache/jitweld", has_base ? base : home) <
+        0)
         return fail_no_memory();
     jw_status status = parse_text(self, folder);
     free(folder);
@@ -94,7 +95,10 @@ static jw_status parse_command(const setting *self, const char *value)
     return parse_text(self, *value ? value : self->preset);
 }
 
-#define SETTING(name, parse, ...) {#name, parse, (void *)&settings.name, __VA_ARGS__}
+#define SETTING(name, parse, ...)                         \
+    {                                                     \
+#name, parse, (void *)&settings.name, __VA_ARGS__ \
+    }
 static const setting table[] = {
     SETTING(device, parse_device, .preset = NULL),
     SETTING(jit, parse_choice, .preset = "async", .choices = "async|sync|off"),

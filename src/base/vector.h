@@ -11,7 +11,7 @@
     }
 
 /* These return false, having raised an error, if there is no memory. */
-#define RESERVE(v, total)          \
+#define RESERVE(v, total)       \
     ((total) <= (v).capacity || \
      vector_grow((void *)&(v).at, &(v).capacity, (total), sizeof(__typeof__(*(v).at))))
 #define PUSH(v, ...) (RESERVE(v, (v).count + 1) && ((v).at[(v).count++] = (__VA_ARGS__), true))

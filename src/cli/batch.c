@@ -35,8 +35,9 @@ static outcome perform(task job)
     byte_buffer binary = {0};
     if (job.source && is_cached(job))
         return PRESENT;
-    jw_status status = job.source ? compile_binary(job.tools, configured_cache(), job.source, &binary)
-                                  : find_interpreter(job.tools->target, job.wide, &binary);
+    jw_status status = job.source
+                           ? compile_binary(job.tools, configured_cache(), job.source, &binary)
+                           : find_interpreter(job.tools->target, job.wide, &binary);
     free(binary.data);
     if (status == JW_OK && job.source && !is_cached(job))
         status = fail(JW_ERR_IO, "the cache in %s did not keep it", configured_cache().folder);
@@ -48,7 +49,8 @@ static void show_progress(void)
     static const char bar[] = "##############################";
     int width = sizeof bar - 1, filled = (int)((size_t)width * batch.finished / batch.tasks.count);
     if (batch.shows_progress)
-        fprintf(stderr, "\r[%-*.*s] %zu/%zu\033[K", width, filled, bar, batch.finished, batch.tasks.count);
+        fprintf(stderr, "\r[%-*.*s] %zu/%zu\033[K", width, filled, bar, batch.finished,
+                batch.tasks.count);
 }
 
 static void clear_progress(void) { fputs(batch.shows_progress ? "\r\033[K" : "", stderr); }
@@ -59,7 +61,8 @@ static void note(task job, outcome result)
     batch.finished++;
     if (batch.outcomes[result]++ == 0 && result == FAILED) {
         clear_progress();
-        warn("cannot prepare %s for %s: %s", job.source ? job.source->name : "the interpreter", job.tools->target, error_latest());
+        warn("cannot prepare %s for %s: %s", job.source ? job.source->name : "the interpreter",
+             job.tools->target, error_latest());
     }
 }
 

@@ -27,7 +27,8 @@ static identity identify(const cache_entry *entry)
     snprintf(line, sizeof line, "%.*s", (int)length, (const char *)entry->key.data);
     sscanf(line, "%23[^\t]\t%127[^\t]\t%63s", found.target, found.compiler, digest);
     if (strcmp(digest, SOURCE_DIGEST) == 0)
-        found.name = program_from_bytes(rest, &found.source) == JW_OK ? found.source->name : "interpreter";
+        found.name =
+            program_from_bytes(rest, &found.source) == JW_OK ? found.source->name : "interpreter";
     return found;
 }
 
@@ -64,7 +65,8 @@ static void list_entry(const cache_entry *entry, void *context)
         return;
     }
     strftime(when, sizeof when, "%Y-%m-%d %H:%M", localtime(&entry->last_use));
-    printf("%s  %-19s  %-9s  %10s  %s\n", entry->id, what.name, what.target, name_size(entry->size).text, when);
+    printf("%s  %-19s  %-9s  %10s  %s\n", entry->id, what.name, what.target,
+           name_size(entry->size).text, when);
 }
 
 static void list_if_damaged(const cache_entry *entry, void *context)
@@ -101,7 +103,8 @@ static int list(survey *self)
     if (cache_visit(configured_cache(), list_entry, self) != JW_OK)
         return report_failure();
     if (!self->json)
-        printf("%zu kernels, %s, in %s\n", self->picked, name_size(self->bytes).text, configured_cache().folder);
+        printf("%zu kernels, %s, in %s\n", self->picked, name_size(self->bytes).text,
+               configured_cache().folder);
     return EXIT_SUCCESS;
 }
 
@@ -110,7 +113,8 @@ static int verify(survey *self)
     if (cache_visit(configured_cache(), list_if_damaged, self) != JW_OK)
         return report_failure();
     if (!self->json)
-        printf("%zu of %zu entries damaged%s\n", self->picked, self->entries, self->picked ? "; `jitweld cache prune` removes them" : "");
+        printf("%zu of %zu entries damaged%s\n", self->picked, self->entries,
+               self->picked ? "; `jitweld cache prune` removes them" : "");
     return self->picked ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
@@ -130,12 +134,14 @@ static int show(survey *self)
     return EXIT_SUCCESS;
 }
 
-static int report_removal(const survey *self, jw_status (*remove_entries)(disk_cache, cache_usage *))
+static int report_removal(const survey *self,
+                          jw_status (*remove_entries)(disk_cache, cache_usage *))
 {
     cache_usage removed;
     if (remove_entries(configured_cache(), &removed) != JW_OK)
         return report_failure();
-    printf("removed %lu entries, %s\n", removed.entries + self->picked, name_size(removed.bytes + self->bytes).text);
+    printf("removed %lu entries, %s\n", removed.entries + self->picked,
+           name_size(removed.bytes + self->bytes).text);
     return EXIT_SUCCESS;
 }
 
@@ -152,7 +158,9 @@ static const struct action {
     const char *name;
     int (*run)(survey *self);
     bool lists, takes_key;
-} actions[] = {{"list", list, true}, {"show", show, false, true}, {"verify", verify, true}, {"prune", prune}, {"clear", clear}, {0}};
+} actions[] = {{"list", list, true},     {"show", show, false, true},
+               {"verify", verify, true}, {"prune", prune},
+               {"clear", clear},         {0}};
 
 int run_cache(int argc, char **argv)
 {
@@ -166,7 +174,10 @@ int run_cache(int argc, char **argv)
     if (!action->name)
         return usage_error("cache takes list, show, verify, prune or clear");
     if (argc - optind != 1 + action->takes_key || (json && !action->lists))
-        return usage_error("cache %s takes %s", action->name, action->takes_key ? "one key" : action->lists ? "only --json" : "no arguments");
+        return usage_error("cache %s takes %s", action->name,
+                           action->takes_key ? "one key"
+                           : action->lists   ? "only --json"
+                                             : "no arguments");
     if (!configured_cache().folder)
         die("there is no cache; set JITWELD_CACHE_DIR");
     survey self = {json ? cJSON_CreateArray() : NULL, argv[argc - 1]};

@@ -53,7 +53,8 @@ static void add_compiler(cJSON *facts, const char *name, const char *target, con
     const toolchain *tools = toolchain_for(target);
     add_text(facts, name, tools && !tools->problem[0] ? tools->version : NULL);
     if (tools && tools->problem[0] && cure)
-        advise(facts, "Kernels that are not cached run on the interpreter: %s. %s", tools->problem, cure);
+        advise(facts, "Kernels that are not cached run on the interpreter: %s. %s", tools->problem,
+               cure);
 }
 
 static void add_cache(cJSON *facts)
@@ -78,7 +79,8 @@ static cJSON *gather(void)
     add_text(facts, "version", jw_version());
     cJSON_AddArrayToObject(facts, "advice");
     add_devices(facts);
-    snprintf(driver, sizeof driver, "CUDA %d.%d", cuda_driver_version() / 1000, cuda_driver_version() % 1000 / 10);
+    snprintf(driver, sizeof driver, "CUDA %d.%d", cuda_driver_version() / 1000,
+             cuda_driver_version() % 1000 / 10);
     add_text(facts, "driver", cuda_driver_version() ? driver : NULL);
     add_compiler(facts, "nvrtc", "sm_90", JITWELD_CUDA ? "" : NULL);
     add_compiler(facts, "cc", cpu_target(), "Install gcc or clang, or set JITWELD_CC.");
@@ -104,9 +106,11 @@ static void print_text(const cJSON *facts)
     cJSON_ArrayForEach (item, cJSON_GetObjectItem(facts, "devices"))
         printf("device   %s, %s%s\n", text_of(item, "name"), text_of(item, "target"),
                cJSON_IsTrue(cJSON_GetObjectItem(item, "default")) ? " (default)" : "");
-    printf("driver   %s\nnvrtc    %s\ncc       %s\n", text_of(facts, "driver"), text_of(facts, "nvrtc"), text_of(facts, "cc"));
-    printf("cache    %s: %lu kernels, %s of %s\n", text_of(cache, "folder"), number_of(cache, "entries"),
-           name_size(number_of(cache, "bytes")).text, name_size(number_of(cache, "capacity")).text);
+    printf("driver   %s\nnvrtc    %s\ncc       %s\n", text_of(facts, "driver"),
+           text_of(facts, "nvrtc"), text_of(facts, "cc"));
+    printf("cache    %s: %lu kernels, %s of %s\n", text_of(cache, "folder"),
+           number_of(cache, "entries"), name_size(number_of(cache, "bytes")).text,
+           name_size(number_of(cache, "capacity")).text);
     cJSON_ArrayForEach (item, cJSON_GetObjectItem(facts, "advice"))
         printf("\n%s\n", cJSON_GetStringValue(item));
 }

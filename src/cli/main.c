@@ -44,7 +44,8 @@ int report_failure(void)
 
 int parse_json_option(int argc, char **argv, bool *json)
 {
-    static const struct option options[] = {{"json", no_argument, NULL, 'J'}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'J'}, {"help", no_argument, NULL, 'h'}, {0}};
     *json = false;
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1; *json = true)
         if (option != 'J')
@@ -67,14 +68,16 @@ size_name name_size(uint64_t bytes)
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     int unit = bytes ? (63 - __builtin_clzl(bytes)) / 10 : 0;
     size_name name;
-    snprintf(name.text, sizeof name.text, "%.*f %s", unit > 0, (double)bytes / (double)(1UL << 10 * unit), units[unit]);
+    snprintf(name.text, sizeof name.text, "%.*f %s", unit > 0,
+             (double)bytes / (double)(1UL << 10 * unit), units[unit]);
     return name;
 }
 
 static int dispatch(int argc, char **argv)
 {
     const char *command = argv[0];
-    if (strcmp(command, "--help") == 0 || strcmp(command, "-h") == 0 || strcmp(command, "help") == 0)
+    if (strcmp(command, "--help") == 0 || strcmp(command, "-h") == 0 ||
+        strcmp(command, "help") == 0)
         return print_help();
     if (strcmp(command, "--version") == 0 || strcmp(command, "-V") == 0)
         return printf("jitweld %s\n", jw_version()) < 0;

@@ -42,7 +42,8 @@ static bool read_lines(FILE *file, const char *path)
         }
     }
     if (length < 0)
-        warn("%s:%zu: a manifest is UTF-8 text with lines below %d bytes, and this is not", path, number, LONGEST_LINE);
+        warn("%s:%zu: a manifest is UTF-8 text with lines below %d bytes, and this is not", path,
+             number, LONGEST_LINE);
     if (length > 0)
         warn("%s: too many damaged lines; is it a manifest?", path);
     return damaged == 0 && length == 0;

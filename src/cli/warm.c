@@ -16,7 +16,13 @@
 #include "jit/builtin.h"
 #include "jit/journal.h"
 
-enum { MAX_TARGETS = 32, MAX_JOBS = 1024, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALLED = 128 };
+enum {
+    MAX_TARGETS = 32,
+    MAX_JOBS = 1024,
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127,
+    EXIT_SIGNALLED = 128
+};
 
 typedef struct {
     const toolchain *targets[MAX_TARGETS];
@@ -41,7 +47,8 @@ static int parse_architecture(request *self, const char *name)
     size_t digits = is_gpu_target(name) ? strspn(name + 3, "0123456789") : 0;
     if (strcmp(name, "cpu") != 0 && (digits < 2 || digits > 3 || name[3 + digits]))
         return usage_error("--arch takes cpu or a name like sm_90, not \"%s\"", name);
-    return add_target(self, digits ? name : cpu_target()) ? -1 : usage_error("too many architectures");
+    return add_target(self, digits ? name : cpu_target()) ? -1
+                                                          : usage_error("too many architectures");
 }
 
 static int parse_jobs(request *self, const char *text)
@@ -62,7 +69,8 @@ static int parse_options(request *self, int argc, char **argv)
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     int status = -1;
-    for (int option; status < 0 && (option = getopt_long(argc, argv, "a:j:h", options, NULL)) != -1;)
+    for (int option;
+         status < 0 && (option = getopt_long(argc, argv, "a:j:h", options, NULL)) != -1;)
         status = option == 'a'   ? parse_architecture(self, optarg)
                  : option == 'j' ? parse_jobs(self, optarg)
                  : option == 'h' ? print_help()

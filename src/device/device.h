@@ -85,7 +85,8 @@ jw_status stream_on(struct device *self, stream **found);
 /* Waits for the stream, for which it drops the lock, and reports a bad index. */
 jw_status stream_wait(stream *self);
 
-/* The CPU has no engine of its own: a thread runs what it enqueued, once it has dropped the lock. */
+/* The CPU has no engine of its own: a thread runs what it enqueued, once it has dropped the lock.
+ */
 void run_enqueued_cpu_work(void);
 
 /* Whether this process was forked from one that had opened a device. */

@@ -16,8 +16,8 @@
 #include "config.h"
 
 /* No contraction and no fast math: results must not depend on what was fused with what. */
-#define CC_OPTIONS                                                                                \
-    "-std=gnu11", "-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math",            \
+#define CC_OPTIONS                                                                     \
+    "-std=gnu11", "-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", \
         "-fno-strict-aliasing", "-fPIC", "-shared", "-nostartfiles", "-pipe", "-w", "-s"
 
 static char helper[PATH_MAX + 64];
@@ -54,7 +54,8 @@ static void probe(toolchain *self)
     bool found = ask_version(self, &printed) == JW_OK;
     error_unmute();
     const char *version = found ? printed.data : is_gpu_target(self->target) ? BUILT_NVRTC : "none";
-    (void)snprintf(self->version, sizeof self->version, "%.*s", (int)strcspn(version, "\n"), version);
+    (void)snprintf(self->version, sizeof self->version, "%.*s", (int)strcspn(version, "\n"),
+                   version);
     (void)snprintf(self->problem, sizeof self->problem, "%s", found ? "" : error_latest());
     (void)snprintf(self->identity, sizeof self->identity, "%s\t%s\t%s", self->target, self->version,
                    SOURCE_DIGEST);
@@ -86,7 +87,8 @@ static jw_status run_compiler(const toolchain *self, byte_view source, const cha
     char architecture[64];
     (void)snprintf(architecture, sizeof architecture, "-march=%s", self->target);
     const char *nvrtc[] = {helper, "compile", self->target, "-", output, self->setting, NULL};
-    const char *cc[] = {self->setting, CC_OPTIONS, architecture, "-o", output, "-xc", "-", "-lm", NULL};
+    const char *cc[] = {self->setting, CC_OPTIONS, architecture, "-o", output,
+                        "-xc",         "-",        "-lm",        NULL};
     byte_buffer printed;
     jw_status status = run_process(is_gpu_target(self->target) ? nvrtc : cc, source, &printed);
     free(printed.data);

@@ -24,7 +24,10 @@ static u32 take_slot(void)
     return index;
 }
 
-static void next_generation(handle_slot *slot) { slot->generation = slot->generation % LAST_GENERATION + 1; }
+static void next_generation(handle_slot *slot)
+{
+    slot->generation = slot->generation % LAST_GENERATION + 1;
+}
 
 static void free_slot(u32 index)
 {
@@ -53,7 +56,9 @@ static void leave_ring(u32 index)
 handle_slot *handle_find(jw_array handle)
 {
     u32 index = (u32)handle.id;
-    return index < slots.count && slots.at[index].value && id_of(index) == handle.id ? &slots.at[index] : NULL;
+    return index < slots.count && slots.at[index].value && id_of(index) == handle.id
+               ? &slots.at[index]
+               : NULL;
 }
 
 node *handle_value(jw_array handle)

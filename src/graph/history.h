@@ -38,4 +38,7 @@ void history_end(history *self);
 u64 history_add(history *self, const record *made);
 
 static inline u64 history_origin(const history *self, size_t index) { return self->name | index; }
-static inline bool history_has(const history *self, u64 origin) { return origin >> 32 == self->name >> 32; }
+static inline bool history_has(const history *self, u64 origin)
+{
+    return origin >> 32 == self->name >> 32;
+}

@@ -34,7 +34,10 @@ static bool watch(watch_list *list, jw_array handle)
     return PUSH(*list, handle);
 }
 
-bool watch_variable(pending_work *self, jw_array variable) { return watch(&self->variables, variable); }
+bool watch_variable(pending_work *self, jw_array variable)
+{
+    return watch(&self->variables, variable);
+}
 bool watch_result(pending_work *self, jw_array result) { return watch(&self->results, result); }
 
 static u64 signature_of(const node *self)

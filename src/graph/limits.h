@@ -10,9 +10,9 @@ typedef VECTOR(jw_array) watch_list;
 
 typedef struct {
     watch_list variables, results;
-    ledger floor;  /* what was left after the last cut, which no cut can remove */
-    u64 last_cut;  /* a signature of the node that it was made at */
-    int failures;  /* cuts in a row that failed; each doubles the limits */
+    ledger floor; /* what was left after the last cut, which no cut can remove */
+    u64 last_cut; /* a signature of the node that it was made at */
+    int failures; /* cuts in a row that failed; each doubles the limits */
 } pending_work;
 
 bool watch_variable(pending_work *self, jw_array variable);

@@ -6,7 +6,8 @@
 #include "device/device.h"
 #include "graph/op.h"
 
-/* "Flat" is the row-major position. Inputs have the node's shape, unless the line says otherwise. */
+/* "Flat" is the row-major position. Inputs have the node's shape, unless the line says otherwise.
+ */
 typedef enum {
     NODE_STORED,
     NODE_CONSTANT,    /* every element is the cell `value` */
@@ -57,14 +58,18 @@ _Static_assert(sizeof(node) == 128, "a node is two cache lines");
 
 static inline extents shape_of(const node *self) { return (extents){self->rank, self->dim}; }
 static inline i64 size_of(const node *self) { return count_of(shape_of(self)); }
-static inline size_t bytes_of(const node *self) { return (size_t)size_of(self) * dtypes[self->dtype].size; }
+static inline size_t bytes_of(const node *self)
+{
+    return (size_t)size_of(self) * dtypes[self->dtype].size;
+}
 static inline bool is_view(const node *self) { return self->kind >= NODE_BROADCAST; }
 static inline bool is_source(const node *self) { return self->kind <= NODE_IOTA; }
 
 /* An empty array is always a constant, and never needs a buffer. */
 static inline bool is_pending(const node *self)
 {
-    return self->kind != NODE_STORED && (self->kind != NODE_CONSTANT || (!self->weak && size_of(self)));
+    return self->kind != NODE_STORED &&
+           (self->kind != NODE_CONSTANT || (!self->weak && size_of(self)));
 }
 
 static inline int input_count(const node *self)

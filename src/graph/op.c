@@ -8,7 +8,8 @@
 #define ELEMENTWISE_FACTS(name, arity, takes, gives, cost) \
     {#name, arity, TAKES_##takes, GIVES_##gives, COST_##cost},
 #define STRUCTURAL_FACTS(name, arity) {#name, arity, TAKES_ANY, GIVES_EXACT, COST_CHEAP},
-const op_facts ops[OP_COUNT] = {ELEMENTWISE_OPS(ELEMENTWISE_FACTS) STRUCTURAL_OPS(STRUCTURAL_FACTS)};
+const op_facts ops[OP_COUNT] = {ELEMENTWISE_OPS(ELEMENTWISE_FACTS)
+                                    STRUCTURAL_OPS(STRUCTURAL_FACTS)};
 
 const char *const type_names[TYPE_COUNT] = {"i32", "u32", "f32", "i64", "u64", "f64"};
 
@@ -54,7 +55,8 @@ recipe unpacking(jw_dtype dtype)
 
 recipe packing(jw_dtype dtype)
 {
-    return is_half(dtype) ? only(dtype == JW_F16 ? OP_pack_f16 : OP_pack_bf16, TYPE_f32) : (recipe){0};
+    return is_half(dtype) ? only(dtype == JW_F16 ? OP_pack_f16 : OP_pack_bf16, TYPE_f32)
+                          : (recipe){0};
 }
 
 recipe narrowing(jw_dtype dtype)

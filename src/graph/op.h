@@ -34,7 +34,10 @@ static inline bool is_elementwise(opcode op) { return op < OP_argument; }
 static inline bool is_fold(opcode op) { return op >= OP_fold_add && op <= OP_fold_minimum; }
 static inline bool is_sink(opcode op) { return op >= OP_store && op <= OP_scatter_add; }
 static inline bool is_wide(compute_type type) { return type >= TYPE_i64; }
-static inline compute_type raw_type(compute_type type) { return is_wide(type) ? TYPE_u64 : TYPE_u32; }
+static inline compute_type raw_type(compute_type type)
+{
+    return is_wide(type) ? TYPE_u64 : TYPE_u32;
+}
 
 compute_type compute_type_of(jw_dtype dtype);
 jw_dtype dtype_of_type(compute_type type);

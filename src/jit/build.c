@@ -24,13 +24,15 @@ static byte_view key_of(key_space *space, const toolchain *tools, const program 
     return (byte_view){space->bytes, (size_t)(end - space->bytes)};
 }
 
-bool find_binary(const toolchain *tools, disk_cache cache, const program *source, byte_buffer *binary)
+bool find_binary(const toolchain *tools, disk_cache cache, const program *source,
+                 byte_buffer *binary)
 {
     key_space space;
     return cache_get(cache, key_of(&space, tools, source), binary);
 }
 
-jw_status compile_binary(const toolchain *tools, disk_cache cache, const program *source, byte_buffer *binary)
+jw_status compile_binary(const toolchain *tools, disk_cache cache, const program *source,
+                         byte_buffer *binary)
 {
     byte_buffer text = {0};
     key_space space;
@@ -38,7 +40,8 @@ jw_status compile_binary(const toolchain *tools, disk_cache cache, const program
     if (!out)
         return fail_no_memory();
     emit_kernel(out, source, is_gpu_target(tools->target), true);
-    jw_status status = fclose(out) == 0 ? toolchain_compile(tools, view_of(text), binary) : fail_no_memory();
+    jw_status status =
+        fclose(out) == 0 ? toolchain_compile(tools, view_of(text), binary) : fail_no_memory();
     free(text.data);
     if (status == JW_OK)
         cache_put(cache, key_of(&space, tools, source), view_of(*binary));

@@ -9,5 +9,7 @@
 disk_cache configured_cache(void);
 
 /* *binary is the caller's to free. */
-bool find_binary(const toolchain *tools, disk_cache cache, const program *source, byte_buffer *binary);
-jw_status compile_binary(const toolchain *tools, disk_cache cache, const program *source, byte_buffer *binary);
+bool find_binary(const toolchain *tools, disk_cache cache, const program *source,
+                 byte_buffer *binary);
+jw_status compile_binary(const toolchain *tools, disk_cache cache, const program *source,
+                         byte_buffer *binary);

@@ -22,7 +22,8 @@ static jw_status find_or_compile(const toolchain *tools, int bits, byte_buffer *
 {
     char name[64], text[sizeof tools->identity + 64];
     (void)snprintf(name, sizeof name, "interpreter_%d.cu", bits);
-    byte_view key = {text, (size_t)snprintf(text, sizeof text, "%s\ninterpreter %d", tools->identity, bits)};
+    byte_view key = {
+        text, (size_t)snprintf(text, sizeof text, "%s\ninterpreter %d", tools->identity, bits)};
     if (cache_get(configured_cache(), key, cubin))
         return JW_OK;
     TRY(toolchain_compile(tools, embedded_file(name), cubin));

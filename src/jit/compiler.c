@@ -32,7 +32,8 @@ static void compile(kernel *self)
     byte_buffer binary;
     unlock_graph();
     bool found = tools && find_binary(tools, cache, self->program, &binary);
-    bool compiled = tools && !found && compile_binary(tools, cache, self->program, &binary) == JW_OK;
+    bool compiled =
+        tools && !found && compile_binary(tools, cache, self->program, &binary) == JW_OK;
     lock_graph();
     counters.disk_hits += found;
     counters.compiles += compiled;

@@ -13,7 +13,11 @@ typedef struct {
 static const char *prefix_of(const printer *self, int v)
 {
     opcode op = self->source->code[v].op;
-    return op == OP_load ? "in" : op == OP_argument ? "s" : is_sink(op) ? "out" : self->uses[v] > 1 ? "t" : NULL;
+    return op == OP_load       ? "in"
+           : op == OP_argument ? "s"
+           : is_sink(op)       ? "out"
+           : self->uses[v] > 1 ? "t"
+                               : NULL;
 }
 
 static void write_value(const printer *self, int v);
@@ -83,10 +87,12 @@ static bool same_op(instruction a, instruction b) { return a.op == b.op && a.typ
 static difference compare(const program *fresh, const program *earlier)
 {
     difference found = {earlier, 0, fresh->length, earlier->length};
-    while (found.added && found.removed && same_op(fresh->code[found.start], earlier->code[found.start]))
+    while (found.added && found.removed &&
+           same_op(fresh->code[found.start], earlier->code[found.start]))
         found.start++, found.added--, found.removed--;
     while (found.added && found.removed &&
-           same_op(fresh->code[found.start + found.added - 1], earlier->code[found.start + found.removed - 1]))
+           same_op(fresh->code[found.start + found.added - 1],
+                   earlier->code[found.start + found.removed - 1]))
         found.added--, found.removed--;
     return found;
 }

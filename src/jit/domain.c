@@ -11,15 +11,23 @@ enum {
     TRANSPOSE_PACKS = 4
 };
 
-static i64 power_of_two_from(i64 n) { return n <= 1 ? 1 : INT64_C(2) << (63 - __builtin_clzl((u64)n - 1)); }
+static i64 power_of_two_from(i64 n)
+{
+    return n <= 1 ? 1 : INT64_C(2) << (63 - __builtin_clzl((u64)n - 1));
+}
 static i64 clamp(i64 n, i64 low, i64 high) { return n < low ? low : n > high ? high : n; }
 static i64 packs_in(i64 columns) { return ceil_div(columns, GPU_WIDTH); }
 
-static domain domain_over(domain_kind kind, const node *shaped_like, axis_set column_axes, i64 piece)
+static domain domain_over(domain_kind kind, const node *shaped_like, axis_set column_axes,
+                          i64 piece)
 {
     extents shape = shape_of(shaped_like);
     column_axes &= all_axes_of(shape.rank);
-    return (domain){kind, shaped_like, column_axes, piece, count_along(shape, ~column_axes),
+    return (domain){kind,
+                    shaped_like,
+                    column_axes,
+                    piece,
+                    count_along(shape, ~column_axes),
                     count_along(shape, column_axes)};
 }
 
@@ -41,7 +49,8 @@ static domain product_domain(const node *product)
 {
     i64 depth = product->input[0]->dim[product->rank - 1];
     bool large = is_float(product->dtype) && is_large_product(size_of(product), depth);
-    return domain_over(large ? DOMAIN_LIBRARY_PRODUCT : DOMAIN_PRODUCT, product, last_axis_of(product), 0);
+    return domain_over(large ? DOMAIN_LIBRARY_PRODUCT : DOMAIN_PRODUCT, product,
+                       last_axis_of(product), 0);
 }
 
 domain domain_of(const node *value)
@@ -67,9 +76,15 @@ axis_set result_axes(const domain *self)
     return self->kind == DOMAIN_ROWS ? ~self->column_axes : self->column_axes;
 }
 
-i64 result_count(const domain *self) { return self->kind == DOMAIN_ROWS ? self->rows : self->columns; }
+i64 result_count(const domain *self)
+{
+    return self->kind == DOMAIN_ROWS ? self->rows : self->columns;
+}
 
-static i64 column_group(i64 columns) { return clamp(power_of_two_from(packs_in(columns)), 1, COLUMN_GROUP); }
+static i64 column_group(i64 columns)
+{
+    return clamp(power_of_two_from(packs_in(columns)), 1, COLUMN_GROUP);
+}
 
 reduction_split split_reduction(const node *input, axis_set axes)
 {
@@ -77,11 +92,13 @@ reduction_split split_reduction(const node *input, axis_set axes)
     if (whole.kind == DOMAIN_COLUMNS) {
         i64 piece = (i64)COLUMN_PIECE_PACKS * GPU_THREADS / column_group(whole.columns);
         return (reduction_split){whole.rows > 2 * piece ? piece : 0,
-                                 {ceil_div(whole.rows, piece), whole.columns}, 1U << 0};
+                                 {ceil_div(whole.rows, piece), whole.columns},
+                                 1U << 0};
     }
     i64 longest = whole.rows < ROWS_THAT_FILL_A_GPU ? ROW_PIECE : LONGEST_WHOLE_ROW;
     return (reduction_split){whole.columns > longest ? ROW_PIECE : 0,
-                             {whole.rows, ceil_div(whole.columns, ROW_PIECE)}, 1U << 1};
+                             {whole.rows, ceil_div(whole.columns, ROW_PIECE)},
+                             1U << 1};
 }
 
 /* A short row gets a thread for each pack, a longer one about four packs to a thread. */
@@ -122,7 +139,8 @@ static kernel_form shape_form(const domain *self, size_t widest_element, i64 *sp
         return (kernel_form){SKELETON_PRODUCT, GPU_TILE / GPU_WIDTH, 1, .one_trip = true};
     default: /* sixteen bytes a thread */
         *span = 0;
-        return (kernel_form){SKELETON_MAP, GPU_THREADS, (u8)clamp(4 / (i64)widest_element, 1, 4), .one_trip = true};
+        return (kernel_form){SKELETON_MAP, GPU_THREADS, (u8)clamp(4 / (i64)widest_element, 1, 4),
+                             .one_trip = true};
     }
 }
 

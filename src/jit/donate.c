@@ -59,7 +59,8 @@ static u32 array_at(const plan *steps, const plan_step *step, u8 word)
 static bool same_access(const u64 *words, instruction load, instruction store)
 {
     return load.op == OP_load && load.layout == store.layout &&
-           memcmp(&words[load.word], &words[store.word], (size_t)words_of(load) * sizeof *words) == 0;
+           memcmp(&words[load.word], &words[store.word], (size_t)words_of(load) * sizeof *words) ==
+               0;
 }
 
 /* Within a section, instructions run in the program's order, and stores are in the last one that
@@ -69,14 +70,18 @@ static void donate_to_store(plan *steps, u32 index, size_t position, const place
     const plan_step *step = &steps->steps.at[index];
     const program *code = step->program;
     instruction store = code->code[position];
-    if (store.op != OP_store && (store.op != OP_store_result || code->form.skeleton != SKELETON_DOWN))
+    if (store.op != OP_store &&
+        (store.op != OP_store_result || code->form.skeleton != SKELETON_DOWN))
         return;
-    step_output *output = &steps->outputs.at[step->outputs.first + array_at(steps, step, store.word)];
+    step_output *output =
+        &steps->outputs.at[step->outputs.first + array_at(steps, step, store.word)];
     for (size_t i = 0; i < position && output->donor == NO_ENTRY; i++) {
         if (!same_access(&steps->words.at[step->words.first], code->code[i], store))
             continue;
         u32 input = array_at(steps, step, code->code[i].word);
-        if (input != NO_ENTRY && bytes_of(graph->entries[input].node) == bytes_of(graph->entries[output->entry].node) && claim(input, index))
+        if (input != NO_ENTRY &&
+            bytes_of(graph->entries[input].node) == bytes_of(graph->entries[output->entry].node) &&
+            claim(input, index))
             output->donor = input;
     }
 }

@@ -44,7 +44,8 @@ static value append(draft *self, instruction step)
 
 static bool undoes(opcode op, opcode earlier)
 {
-    return (op == OP_pack_f16 && earlier == OP_unpack_f16) || (op == OP_pack_bf16 && earlier == OP_unpack_bf16);
+    return (op == OP_pack_f16 && earlier == OP_unpack_f16) ||
+           (op == OP_pack_bf16 && earlier == OP_unpack_bf16);
 }
 
 value draft_op(draft *self, opcode op, compute_type type, value a, value b, value c)
@@ -94,7 +95,8 @@ value draft_constant(draft *self, const node *constant)
     return draft_literal(self, compute_type_of(constant->dtype), 0);
 }
 
-/* An origin is in bytes if it is an address. Its slices' starts are left to be added at each run. */
+/* An origin is in bytes if it is an address. Its slices' starts are left to be added at each run.
+ */
 static void set_origin(draft *self, u8 word, target array, const view *seen)
 {
     i64 unit = array.entry == NO_ENTRY ? 1 : (i64)dtypes[array.dtype].size, origin = seen->origin;
@@ -102,7 +104,8 @@ static void set_origin(draft *self, u8 word, target array, const view *seen)
         relocate(self, word, array.kind, array.entry, 0);
     for (int i = 0; i < seen->shift_count; i++) {
         origin -= seen->shifts[i].slice->value * seen->shifts[i].stride;
-        relocate(self, word, ADD_VALUE, seen->shifts[i].slice->entry, seen->shifts[i].stride * unit);
+        relocate(self, word, ADD_VALUE, seen->shifts[i].slice->entry,
+                 seen->shifts[i].stride * unit);
     }
     self->words[word] = (u64)(origin * unit);
 }
@@ -132,13 +135,15 @@ static u16 size_class(draft *self, target array)
 
 static u16 classify(const digits *all, i64 origin, bool may_align)
 {
-    int layout = all->columns * LAYOUT_COLUMN_DIGIT + (all->count - all->columns) * LAYOUT_ROW_DIGIT;
+    int layout =
+        all->columns * LAYOUT_COLUMN_DIGIT + (all->count - all->columns) * LAYOUT_ROW_DIGIT;
     for (int d = 0; d < all->count; d++)
         layout |= all->at[d].jump ? LAYOUT_ROLLED : 0;
     if (all->columns == 0)
         return (u16)(layout | LAYOUT_UNIFORM | LAYOUT_ALIGNED);
     int step = all->at[0].stride == 1 ? LAYOUT_DENSE : all->at[0].stride == 0 ? LAYOUT_UNIFORM : 0;
-    return (u16)(layout | step | (step && may_align && is_aligned(all, origin) ? LAYOUT_ALIGNED : 0));
+    return (u16)(layout | step |
+                 (step && may_align && is_aligned(all, origin) ? LAYOUT_ALIGNED : 0));
 }
 
 static void add_digit_words(draft *self, const digits *all, int layout)
@@ -165,18 +170,21 @@ static bool same_holes(const draft *self, u8 word, u32 newest)
     while (old < first_new && old->word != word)
         old++;
     for (const relocation *fresh = first_new; fresh < end; fresh++, old++)
-        if (old == first_new || old->word != word || old->entry != fresh->entry || old->scale != fresh->scale)
+        if (old == first_new || old->word != word || old->entry != fresh->entry ||
+            old->scale != fresh->scale)
             return false;
     return old == first_new || old->word != word;
 }
 
-/* Appends an instruction whose words and holes were just added, unless it repeats an earlier one. */
+/* Appends an instruction whose words and holes were just added, unless it repeats an earlier one.
+ */
 static value append_unless_repeated(draft *self, instruction step, u32 newest_relocation)
 {
     size_t bytes = (self->word_count - step.word) * sizeof *self->words;
     for (size_t i = 0; i < self->text.length && !self->overflowed; i++) {
         instruction old = self->text.code[i];
-        if (old.op == step.op && old.type == step.type && old.layout == step.layout && old.a == step.a &&
+        if (old.op == step.op && old.type == step.type && old.layout == step.layout &&
+            old.a == step.a &&
             memcmp(&self->words[old.word], &self->words[step.word], bytes) == 0 &&
             same_holes(self, old.word, newest_relocation)) {
             self->word_count = step.word;
@@ -187,7 +195,8 @@ static value append_unless_repeated(draft *self, instruction step, u32 newest_re
     return append(self, step);
 }
 
-value draft_access(draft *self, opcode op, target array, const view *seen, axis_set column_axes, value a)
+value draft_access(draft *self, opcode op, target array, const view *seen, axis_set column_axes,
+                   value a)
 {
     digits all;
     all.columns = view_digits(seen, column_axes, all.at);
@@ -195,7 +204,8 @@ value draft_access(draft *self, opcode op, target array, const view *seen, axis_
     u32 newest_relocation = self->relocation_count;
     bool may_align = !self->text.form.spread && op != OP_unravel;
     instruction step = {(u8)op, (u8)compute_type_of(array.dtype), a, .word = add_word(self, 0),
-                        .layout = classify(&all, seen->origin, may_align) | size_class(self, array)};
+                        .layout =
+                            classify(&all, seen->origin, may_align) | size_class(self, array)};
     set_origin(self, step.word, array, seen);
     add_digit_words(self, &all, step.layout);
     return append_unless_repeated(self, step, newest_relocation);
@@ -204,8 +214,9 @@ value draft_access(draft *self, opcode op, target array, const view *seen, axis_
 value draft_indexed(draft *self, opcode op, target array, value a, value b)
 {
     u32 newest_relocation = self->relocation_count;
-    instruction step = {(u8)op, (u8)compute_type_of(array.dtype), a, b, .word = add_word(self, 0),
-                        .layout = size_class(self, array)};
+    instruction step = {
+        (u8)op, (u8)compute_type_of(array.dtype), a,
+        b,      .word = add_word(self, 0),        .layout = size_class(self, array)};
     relocate(self, step.word, array.kind, array.entry, 0);
     return append_unless_repeated(self, step, newest_relocation);
 }
@@ -214,12 +225,14 @@ value draft_indexed(draft *self, opcode op, target array, value a, value b)
 
 static void add_batch_axis(product_words *product, view_axis left, view_axis right)
 {
-    __typeof__(*product->batch) *inner = &product->batch[product->batch_digits ? product->batch_digits - 1 : 0];
+    __typeof__(*product->batch) *inner =
+        &product->batch[product->batch_digits ? product->batch_digits - 1 : 0];
     if (product->batch_digits && (u64)left.stride == inner->stride[0] * inner->extent &&
         (u64)right.stride == inner->stride[1] * inner->extent)
         inner->extent *= (u64)left.extent;
     else if (left.extent > 1)
-        product->batch[product->batch_digits++] = (__typeof__(*inner)){(u64)left.extent, {(u64)left.stride, (u64)right.stride}};
+        product->batch[product->batch_digits++] =
+            (__typeof__(*inner)){(u64)left.extent, {(u64)left.stride, (u64)right.stride}};
 }
 
 void draft_product(draft *self, const view factors[2], const u32 entries[2], jw_dtype dtype)
@@ -235,6 +248,7 @@ void draft_product(draft *self, const view factors[2], const u32 entries[2], jw_
     memcpy(&self->words[HEADER_WORDS], &product, sizeof product);
     for (size_t side = 0; side < 2; side++) {
         size_t origin = offsetof(product_words, factors) + side * sizeof(factor);
-        set_origin(self, (u8)(HEADER_WORDS + origin / sizeof(u64)), (target){ADD_INPUT, entries[side], dtype}, &factors[side]);
+        set_origin(self, (u8)(HEADER_WORDS + origin / sizeof(u64)),
+                   (target){ADD_INPUT, entries[side], dtype}, &factors[side]);
     }
 }

@@ -43,7 +43,8 @@ typedef struct {
 } target;
 
 /* An instruction with an access through `seen`, whose axes are the domain's or all the column's. */
-value draft_access(draft *self, opcode op, target array, const view *seen, axis_set column_axes, value a);
+value draft_access(draft *self, opcode op, target array, const view *seen, axis_set column_axes,
+                   value a);
 
 /* A gather or a scatter. */
 value draft_indexed(draft *self, opcode op, target array, value a, value b);

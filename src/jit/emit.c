@@ -46,13 +46,15 @@ static void emit_elementwise(emitter *self, int v, instruction step)
     const char *name = ops[step.op].name, *type = type_names[step.type];
     int arity = ops[step.op].arity;
     if (!self->in_lane_loop)
-        line(self, "LIBRARY_CALL(%s, %s, v%d, v%d, v%d);", name, type, v, step.a, arity > 1 ? step.b : step.a);
+        line(self, "LIBRARY_CALL(%s, %s, v%d, v%d, v%d);", name, type, v, step.a,
+             arity > 1 ? step.b : step.a);
     else if (arity == 1)
         line(self, "v%d[l] = %s_%s(v%d[l], 0, 0);", v, name, type, step.a);
     else if (arity == 2)
         line(self, "v%d[l] = %s_%s(v%d[l], v%d[l], 0);", v, name, type, step.a, step.b);
     else
-        line(self, "v%d[l] = %s_%s(v%d[l], v%d[l], v%d[l]);", v, name, type, step.a, step.b, step.c);
+        line(self, "v%d[l] = %s_%s(v%d[l], v%d[l], v%d[l]);", v, name, type, step.a, step.b,
+             step.c);
 }
 
 static void emit_structural(emitter *self, int v, instruction step)
@@ -66,11 +68,16 @@ static void emit_structural(emitter *self, int v, instruction step)
     case OP_product: line(self, "load_product(v%d, at, tile, TYPE_%s);", v, type); break;
     case OP_unravel:
     case OP_gather: line(self, "%s(v%d, v%d, %s);", ops[step.op].name, v, step.a, access); break;
-    case OP_bound: line(self, "bound(v%d, v%d, v%d, v%d, at, word, TYPE_%s);", v, step.a, step.b, step.c, type); break;
+    case OP_bound:
+        line(self, "bound(v%d, v%d, v%d, v%d, at, word, TYPE_%s);", v, step.a, step.b, step.c,
+             type);
+        break;
     case OP_store:
     case OP_store_result: line(self, "store(v%d, %s);", step.a, access); break;
     case OP_scatter: line(self, "scatter(v%d, v%d, %s, 0);", step.a, step.b, access); break;
-    case OP_scatter_add: line(self, "scatter(v%d, v%d, %s, add_%s);", step.a, step.b, access, type); break;
+    case OP_scatter_add:
+        line(self, "scatter(v%d, v%d, %s, add_%s);", step.a, step.b, access, type);
+        break;
     default: line(self, "accumulate(v%d, v%d, at, %s_%s);", v, step.a, combiner_of(step), type);
     }
 }
@@ -81,7 +88,8 @@ static void emit_step(emitter *self, int v)
     if (self->defined[v])
         return;
     self->defined[v] = true;
-    set_lane_loop(self, is_elementwise(step.op) && (self->for_gpu || ops[step.op].cost < COST_COMMON));
+    set_lane_loop(self,
+                  is_elementwise(step.op) && (self->for_gpu || ops[step.op].cost < COST_COMMON));
     (is_elementwise(step.op) ? emit_elementwise : emit_structural)(self, v, step);
 }
 
@@ -112,7 +120,8 @@ static void emit_section(emitter *self, const section *part)
     for (int i = 0; i < part->length; i++) {
         instruction step = self->source->code[part->steps[i]];
         if (is_fold(step.op))
-            line(self, "finish_fold(v%d, at, %s_%s);", part->steps[i], combiner_of(step), type_names[step.type]);
+            line(self, "finish_fold(v%d, at, %s_%s);", part->steps[i], combiner_of(step),
+                 type_names[step.type]);
     }
 }
 
@@ -133,8 +142,8 @@ static void emit_body(emitter *self)
     kernel_form form = source->form;
     schedule order;
     schedule_program(source, &order);
-    line(self, "const kernel_form form = {%d, %d, %d, %d, %d, %d, %d, %d};", form.skeleton, form.group,
-         form.packs, form.one_trip, form.ragged, form.spread, form.wide, form.huge);
+    line(self, "const kernel_form form = {%d, %d, %d, %d, %d, %d, %d, %d};", form.skeleton,
+         form.group, form.packs, form.one_trip, form.ragged, form.spread, form.wide, form.huge);
     line(self, "cursor place, *at = &place;");
     line(self, "start(at, form, word, THIS_BLOCK, THIS_THREAD);");
     for (size_t v = 0; v < source->length; v++)

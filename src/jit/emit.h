@@ -1,4 +1,5 @@
-/* Writes a program as source: CUDA for a GPU, C for a CPU. The two differ only in their settings. */
+/* Writes a program as source: CUDA for a GPU, C for a CPU. The two differ only in their settings.
+ */
 #pragma once
 
 #include <stdio.h>

@@ -50,8 +50,10 @@ static jw_status do_chores(const chores *list, stream *on)
     return status;
 }
 
-/* While the lock is dropped, other threads may evaluate part of the graph, so it is traced again. */
-static jw_status evaluate_on(struct device *owner, node *const *roots, size_t count, const char *cause)
+/* While the lock is dropped, other threads may evaluate part of the graph, so it is traced again.
+ */
+static jw_status evaluate_on(struct device *owner, node *const *roots, size_t count,
+                             const char *cause)
 {
     const plan *steps;
     stream *on;

@@ -17,7 +17,8 @@ typedef struct {
 static void write_array(const explainer *self, u32 entry)
 {
     const node *value = self->traced.entries.at[entry].node;
-    fprintf(self->out, "a%u: %s %s", entry, dtypes[value->dtype].name, name_shape(shape_of(value)).text);
+    fprintf(self->out, "a%u: %s %s", entry, dtypes[value->dtype].name,
+            name_shape(shape_of(value)).text);
 }
 
 static void write_use(const explainer *self, u32 entry, bool writes, u32 donor)
@@ -41,7 +42,8 @@ static void write_uses(const explainer *self, const plan_step *step)
 {
     for (u32 i = 0; i < step->relocations.count; i++)
         if (self->plan->relocations.at[step->relocations.first + i].kind == ADD_INPUT)
-            write_use(self, self->plan->relocations.at[step->relocations.first + i].entry, false, NO_ENTRY);
+            write_use(self, self->plan->relocations.at[step->relocations.first + i].entry, false,
+                      NO_ENTRY);
     for (u32 i = 0; i < step->outputs.count; i++) {
         const step_output *output = &self->plan->outputs.at[step->outputs.first + i];
         if (output->start_from != NO_ENTRY)

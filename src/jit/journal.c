@@ -76,11 +76,13 @@ void journal_novel_evaluation(const node *root)
     static int streak;
     if (streak == RESTLESS_EVALUATIONS)
         return;
-    streak = dtype == root->dtype && same_extents(extents_of(&shape), shape_of(root)) ? streak + 1 : 1;
+    streak =
+        dtype == root->dtype && same_extents(extents_of(&shape), shape_of(root)) ? streak + 1 : 1;
     shape = shape_from(shape_of(root));
     dtype = root->dtype;
     if (streak == RESTLESS_EVALUATIONS)
-        warn("%d evaluations of %s %s have each needed a new kernel. If this is a loop, give each pass a scope and the "
+        warn("%d evaluations of %s %s have each needed a new kernel. If this is a loop, give each "
+             "pass a scope and the "
              "same ops, and carry its state with jw_set. JITWELD_LOG=kernels shows what changes.",
              streak, dtypes[dtype].name, name_shape(shape_of(root)).text);
 }

@@ -7,15 +7,21 @@
 enum { MAX_DEPTH = 160, MAX_VISITS = 8 * MAX_INSTRUCTIONS, TRANSPOSED_EXTENT = 32 };
 
 typedef struct path {
-    const node *view;           /* null at the output */
+    const node *view; /* null at the output */
     const struct path *outward;
     u64 name; /* paths with one name select the same flat positions */
 } path;
 
 static value lower(lowering *self, u32 entry, const path *along);
 
-static const trace_entry *entry_at(const lowering *self, u32 entry) { return &self->parts->graph.entries[entry]; }
-static const placement *place_of(const lowering *self, u32 entry) { return &self->parts->graph.places.at[entry]; }
+static const trace_entry *entry_at(const lowering *self, u32 entry)
+{
+    return &self->parts->graph.entries[entry];
+}
+static const placement *place_of(const lowering *self, u32 entry)
+{
+    return &self->parts->graph.places.at[entry];
+}
 
 static value lower_input(lowering *self, u32 entry, int which, const path *along)
 {
@@ -46,11 +52,13 @@ static bool lies_transposed(const view *seen)
     if (seen->rank < 2)
         return false;
     view_axis row = seen->axis[seen->rank - 2], column = seen->axis[seen->rank - 1];
-    return row.stride == 1 && column.stride > 1 && row.extent >= TRANSPOSED_EXTENT && column.extent >= TRANSPOSED_EXTENT;
+    return row.stride == 1 && column.stride > 1 && row.extent >= TRANSPOSED_EXTENT &&
+           column.extent >= TRANSPOSED_EXTENT;
 }
 
 /* Reads an array of this shape along the path; with no array, gives the flat positions. Views that
- * do not make one sum take stages: the outer views give a position, which the inner ones unravel. */
+ * do not make one sum take stages: the outer views give a position, which the inner ones unravel.
+ */
 static value fetch(lowering *self, target array, extents shape, const path *along)
 {
     draft *kernel = &self->kernel;
@@ -69,7 +77,8 @@ static value fetch(lowering *self, target array, extents shape, const path *alon
     jw_shape stage = view_shape(&seen);
     value position = fetch(self, none, extents_of(&stage), along);
     position = draft_access(kernel, OP_unravel, none, &seen, ~0U, position);
-    return array.entry == NO_ENTRY ? position : draft_indexed(kernel, OP_gather, array, position, 0);
+    return array.entry == NO_ENTRY ? position
+                                   : draft_indexed(kernel, OP_gather, array, position, 0);
 }
 
 /* ---- Values ---- */
@@ -82,9 +91,12 @@ static value lower_elementwise(lowering *self, u32 entry, const path *along)
     for (int i = 0; i < arity; i++)
         operands[i] = lower_input(self, entry, i, along);
     compute_type type = compute_type_of(from->input[arity - 1]->dtype);
-    value result = draft_op(&self->kernel, from->op, ops[from->op].takes == TAKES_RAW ? raw_type(type) : type,
-                            operands[0], operands[1], operands[2]);
-    return ops[from->op].gives == GIVES_SAME ? draft_recipe(&self->kernel, narrowing(from->dtype), result) : result;
+    value result =
+        draft_op(&self->kernel, from->op, ops[from->op].takes == TAKES_RAW ? raw_type(type) : type,
+                 operands[0], operands[1], operands[2]);
+    return ops[from->op].gives == GIVES_SAME
+               ? draft_recipe(&self->kernel, narrowing(from->dtype), result)
+               : result;
 }
 
 static value lower_gather(lowering *self, u32 entry, const path *along)
@@ -92,7 +104,8 @@ static value lower_gather(lowering *self, u32 entry, const path *along)
     const trace_entry *at = entry_at(self, entry);
     value position = lower_input(self, entry, 0, along);
     draft_reaches(&self->kernel, size_of(at->node->input[1]));
-    value bits = draft_indexed(&self->kernel, OP_gather, (target){ADD_INPUT, at->input[1], at->node->dtype}, position, 0);
+    value bits = draft_indexed(&self->kernel, OP_gather,
+                               (target){ADD_INPUT, at->input[1], at->node->dtype}, position, 0);
     return draft_recipe(&self->kernel, unpacking(at->node->dtype), bits);
 }
 
@@ -125,29 +138,36 @@ static value compute(lowering *self, u32 entry, const path *along)
     const node *from = entry_at(self, entry)->node;
     switch (from->kind) {
     case NODE_CONSTANT: return draft_constant(&self->kernel, from);
-    case NODE_IOTA: return fetch(self, (target){.entry = NO_ENTRY, .dtype = from->dtype}, shape_of(from), along);
+    case NODE_IOTA:
+        return fetch(self, (target){.entry = NO_ENTRY, .dtype = from->dtype}, shape_of(from),
+                     along);
     case NODE_ELEMENTWISE: return lower_elementwise(self, entry, along);
     case NODE_CAST:
-        return draft_recipe(&self->kernel, casting(from->input[0]->dtype, from->dtype), lower_input(self, entry, 0, along));
+        return draft_recipe(&self->kernel, casting(from->input[0]->dtype, from->dtype),
+                            lower_input(self, entry, 0, along));
     case NODE_GATHER: return lower_gather(self, entry, along);
     case NODE_REDUCE: return lower_fold(self, entry);
     case NODE_PRODUCT: return lower_product(self, entry);
     default:
-        return lower_input(self, entry, 0, &(path){from, along, from->kind == NODE_RESHAPE ? along->name : ++self->paths});
+        return lower_input(
+            self, entry, 0,
+            &(path){from, along, from->kind == NODE_RESHAPE ? along->name : ++self->paths});
     }
 }
 
 static bool is_in_memory(const lowering *self, u32 entry)
 {
     const placement *place = place_of(self, entry);
-    return entry_at(self, entry)->node->kind == NODE_STORED || (place->stored && place->cluster != self->cluster);
+    return entry_at(self, entry)->node->kind == NODE_STORED ||
+           (place->stored && place->cluster != self->cluster);
 }
 
 static value lower(lowering *self, u32 entry, const path *along)
 {
     const node *from = entry_at(self, entry)->node;
     bool in_memory = is_in_memory(self, entry);
-    bool pathless = !in_memory && (from->kind == NODE_CONSTANT || from->kind == NODE_REDUCE || from->kind == NODE_PRODUCT);
+    bool pathless = !in_memory && (from->kind == NODE_CONSTANT || from->kind == NODE_REDUCE ||
+                                   from->kind == NODE_PRODUCT);
     lowered *memo = &self->memo.at[entry];
     u64 name = pathless ? self->root_path : along->name;
     if (memo->path == name)
@@ -157,7 +177,8 @@ static value lower(lowering *self, u32 entry, const path *along)
         return 0;
     self->depth++;
     value result = in_memory ? draft_recipe(&self->kernel, unpacking(from->dtype),
-                                            fetch(self, (target){ADD_INPUT, entry, from->dtype}, shape_of(from), along))
+                                            fetch(self, (target){ADD_INPUT, entry, from->dtype},
+                                                  shape_of(from), along))
                              : compute(self, entry, along);
     self->depth--;
     *memo = (lowered){name, result};
@@ -169,7 +190,8 @@ static value lower(lowering *self, u32 entry, const path *along)
 static void lower_scatter(lowering *self, u32 entry, target array, const path *root)
 {
     const node *output = entry_at(self, entry)->node;
-    value bits = draft_recipe(&self->kernel, packing(output->dtype), lower_input(self, entry, 0, root));
+    value bits =
+        draft_recipe(&self->kernel, packing(output->dtype), lower_input(self, entry, 0, root));
     value position = lower_input(self, entry, 1, root);
     draft_reaches(&self->kernel, size_of(output));
     draft_indexed(&self->kernel, output->op, array, bits, position);

@@ -16,17 +16,23 @@ typedef struct {
     u64 most;
 } field;
 
-#define FORM_FIELD(name, most) {#name, 8 * offsetof(kernel_form, name), most}
+#define FORM_FIELD(name, most)                       \
+    {                                                \
+#name, 8 * offsetof(kernel_form, name), most \
+    }
 static const field form_fields[] = {
     FORM_FIELD(group, 255), FORM_FIELD(packs, 255), FORM_FIELD(one_trip, 1), FORM_FIELD(ragged, 1),
     FORM_FIELD(spread, 1),  FORM_FIELD(wide, 1),    FORM_FIELD(huge, 1),     {0}};
 
-#define LAYOUT_FIELD(name, unit, most) {name, __builtin_ctz(unit), most}
+#define LAYOUT_FIELD(name, unit, most)  \
+    {                                   \
+        name, __builtin_ctz(unit), most \
+    }
 static const field layout_fields[] = {
-    LAYOUT_FIELD("log_size", LAYOUT_SIZE, 3),    LAYOUT_FIELD("columns", LAYOUT_COLUMN_DIGIT, 15),
-    LAYOUT_FIELD("rows", LAYOUT_ROW_DIGIT, 15),  LAYOUT_FIELD("rolled", LAYOUT_ROLLED, 1),
-    LAYOUT_FIELD("dense", LAYOUT_DENSE, 1),      LAYOUT_FIELD("uniform", LAYOUT_UNIFORM, 1),
-    LAYOUT_FIELD("aligned", LAYOUT_ALIGNED, 1),  {0}};
+    LAYOUT_FIELD("log_size", LAYOUT_SIZE, 3),   LAYOUT_FIELD("columns", LAYOUT_COLUMN_DIGIT, 15),
+    LAYOUT_FIELD("rows", LAYOUT_ROW_DIGIT, 15), LAYOUT_FIELD("rolled", LAYOUT_ROLLED, 1),
+    LAYOUT_FIELD("dense", LAYOUT_DENSE, 1),     LAYOUT_FIELD("uniform", LAYOUT_UNIFORM, 1),
+    LAYOUT_FIELD("aligned", LAYOUT_ALIGNED, 1), {0}};
 
 /* ---- Writing ---- */
 
@@ -69,7 +75,8 @@ static bool is_defined_on(instruction step)
 static bool is_sound(const listing *text, size_t position)
 {
     instruction step = text->code[position];
-    if (step.op >= OP_COUNT || !ops[step.op].name || step.type >= TYPE_COUNT || !is_defined_on(step))
+    if (step.op >= OP_COUNT || !ops[step.op].name || step.type >= TYPE_COUNT ||
+        !is_defined_on(step))
         return false;
     for (int k = 0; k < ops[step.op].arity; k++)
         if ((size_t)operand_of(step, k) >= position || is_sink(text->code[operand_of(step, k)].op))
@@ -85,7 +92,8 @@ static jw_status check_and_intern(listing *text, program **found)
 {
     kernel_form form = text->form;
     u32 words = first_free_word(form);
-    if (form.skeleton >= SKELETON_COUNT || __builtin_popcount(form.group) != 1 || form.packs < 1 || form.packs > 16)
+    if (form.skeleton >= SKELETON_COUNT || __builtin_popcount(form.group) != 1 || form.packs < 1 ||
+        form.packs > 16)
         return fail(JW_ERR_FORMAT, "its skeleton, group or packs is out of range");
     for (size_t i = 0; i < text->length; i++) {
         if (!is_sound(text, i))
@@ -143,7 +151,8 @@ static jw_status read_fields(char *rest, const field *fields, u64 *bits)
     return JW_OK;
 }
 
-static jw_status read_name(char **rest, const char *kind, const char *const *first, size_t count, size_t pitch, u8 *index)
+static jw_status read_name(char **rest, const char *kind, const char *const *first, size_t count,
+                           size_t pitch, u8 *index)
 {
     const char *word = next_word(rest);
     for (*index = 0; *index < count; ++*index) {
@@ -163,7 +172,8 @@ static jw_status read_instruction(char *rest, instruction *step)
     for (int k = 0; k < ops[op].arity; k++)
         TRY(read_number(next_word(&rest), MAX_INSTRUCTIONS, &operands[k]));
     TRY(read_fields(rest, layout_fields, &layout));
-    *step = (instruction){op, type, (u8)operands[0], (u8)operands[1], .c = (u8)operands[2], .layout = (u16)layout};
+    *step = (instruction){
+        op, type, (u8)operands[0], (u8)operands[1], .c = (u8)operands[2], .layout = (u16)layout};
     return JW_OK;
 }
 
@@ -172,9 +182,11 @@ static jw_status read_form(char *rest, kernel_form *form)
     const char *version = next_word(&rest);
     u64 bits = 0;
     if (strcmp(version, VERSION) != 0)
-        return fail(JW_ERR_FORMAT, "it starts with \"%.40s\", and this release reads " VERSION, version);
+        return fail(JW_ERR_FORMAT, "it starts with \"%.40s\", and this release reads " VERSION,
+                    version);
     u8 kind;
-    TRY(read_name(&rest, "skeleton", skeleton_names, SKELETON_COUNT, sizeof *skeleton_names, &kind));
+    TRY(read_name(&rest, "skeleton", skeleton_names, SKELETON_COUNT, sizeof *skeleton_names,
+                  &kind));
     TRY(read_fields(rest, form_fields, &bits));
     memcpy(form, &bits, sizeof bits);
     form->skeleton = kind;

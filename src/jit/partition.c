@@ -11,8 +11,14 @@ enum {
     SIBLINGS = 8          /* how many open clusters one that is left over tries to merge with */
 };
 
-static placement *place_of(const partition *self, u32 entry) { return &self->graph.places.at[entry]; }
-static const node *node_of(const partition *self, u32 entry) { return self->graph.entries[entry].node; }
+static placement *place_of(const partition *self, u32 entry)
+{
+    return &self->graph.places.at[entry];
+}
+static const node *node_of(const partition *self, u32 entry)
+{
+    return self->graph.entries[entry].node;
+}
 
 static u32 base_of_input(const partition *self, u32 entry, int which)
 {
@@ -38,7 +44,10 @@ static void seal(partition *self, cluster *group)
 
 /* ---- Which clusters can be one kernel ---- */
 
-static bool is_reduction(const domain *over) { return over->kind == DOMAIN_ROWS || over->kind == DOMAIN_COLUMNS; }
+static bool is_reduction(const domain *over)
+{
+    return over->kind == DOMAIN_ROWS || over->kind == DOMAIN_COLUMNS;
+}
 
 static bool same_reduction(const domain *a, const domain *b)
 {
@@ -68,7 +77,8 @@ static bool unite(const partition *self, cluster *into, cluster *other)
 static bool merge(const partition *self, cluster *into, cluster *other)
 {
     bool hosted = can_host(&other->domain, &into->domain);
-    bool fits = hosted || can_host(&into->domain, &other->domain) || same_reduction(&into->domain, &other->domain);
+    bool fits = hosted || can_host(&into->domain, &other->domain) ||
+                same_reduction(&into->domain, &other->domain);
     if (!fits || !unite(self, into, other))
         return false;
     if (hosted)
@@ -84,10 +94,12 @@ typedef enum {
     FROM_MEMORY
 } reading;
 
-static bool spreads_results_along_rows(const domain *over, const node *operand, const node *base, view *seen)
+static bool spreads_results_along_rows(const domain *over, const node *operand, const node *base,
+                                       view *seen)
 {
     return over->kind == DOMAIN_ROWS && !over->piece && size_of(base) == over->rows &&
-           size_of(operand) == domain_size(over) && view_reshape(seen, shape_of(over->shaped_like)) &&
+           size_of(operand) == domain_size(over) &&
+           view_reshape(seen, shape_of(over->shaped_like)) &&
            view_enumerates(seen, result_axes(over));
 }
 
@@ -110,11 +122,13 @@ static reading how_read(const partition *self, u32 entry, int which, const clust
         return FROM_MEMORY;
     if (operand == base)
         return IN_STEP;
-    if (!view_of_base(&self->graph, input, &seen) || (is_view(reader) && !view_apply(&seen, reader)))
+    if (!view_of_base(&self->graph, input, &seen) ||
+        (is_view(reader) && !view_apply(&seen, reader)))
         return THROUGH_VIEW;
     if (size_of(operand) == size_of(base) && view_enumerates(&seen, ~0U))
         return IN_STEP;
-    return spreads_results_along_rows(&source->domain, operand, base, &seen) ? IN_STEP : THROUGH_VIEW;
+    return spreads_results_along_rows(&source->domain, operand, base, &seen) ? IN_STEP
+                                                                             : THROUGH_VIEW;
 }
 
 /* A map that nothing else uses can be computed wherever its one reader looks. */
@@ -122,7 +136,8 @@ static bool can_absorb(const partition *self, u32 entry, int which, const cluste
 {
     i64 positions = size_of(seen_by(self, entry, which));
     return source->domain.kind == DOMAIN_MAP && source->escapes == 1 &&
-           (positions <= domain_size(&source->domain) || source->weight <= LIGHT || positions <= FEW_ELEMENTS);
+           (positions <= domain_size(&source->domain) || source->weight <= LIGHT ||
+            positions <= FEW_ELEMENTS);
 }
 
 /* ---- The pass ---- */
@@ -144,10 +159,12 @@ static bool is_light(const partition *self, u32 entry)
     const node *value = node_of(self, entry);
     if (is_source(value))
         return true;
-    bool cheap = value->kind == NODE_CAST || (value->kind == NODE_ELEMENTWISE && ops[value->op].cost == COST_CHEAP);
+    bool cheap = value->kind == NODE_CAST ||
+                 (value->kind == NODE_ELEMENTWISE && ops[value->op].cost == COST_CHEAP);
     for (int i = 0; i < input_count(value); i++)
         cheap &= place_of(self, base_of_input(self, entry, i))->cluster == NO_ENTRY;
-    return cheap && place_of(self, entry)->weight <= (LIGHT < self->budget / 4 ? LIGHT : self->budget / 4);
+    return cheap &&
+           place_of(self, entry)->weight <= (LIGHT < self->budget / 4 ? LIGHT : self->budget / 4);
 }
 
 static bool can_join(const partition *self, u32 entry, int which, const cluster *source)
@@ -172,7 +189,8 @@ static void join_operands(partition *self, u32 entry, cluster *own)
             continue;
         bool joined = source == own;
         if (!joined && !source->sealed)
-            joined = how_read(self, entry, i, source) == IN_STEP ? merge(self, own, source) : unite(self, own, source);
+            joined = how_read(self, entry, i, source) == IN_STEP ? merge(self, own, source)
+                                                                 : unite(self, own, source);
         if (joined) {
             own->escapes--;
         } else {
@@ -184,7 +202,8 @@ static void join_operands(partition *self, u32 entry, cluster *own)
 
 static bool ends_its_kernel(const node *value, const domain *over)
 {
-    return value->kind == NODE_SCATTER || over->kind == DOMAIN_LIBRARY_PRODUCT || (value->kind == NODE_REDUCE && over->piece);
+    return value->kind == NODE_SCATTER || over->kind == DOMAIN_LIBRARY_PRODUCT ||
+           (value->kind == NODE_REDUCE && over->piece);
 }
 
 static void assign(partition *self, u32 entry)
@@ -213,7 +232,8 @@ static void seal_the_rest(partition *self)
         cluster *group = &self->clusters.at[index];
         if (group->parent != index || group->sealed)
             continue;
-        for (u32 later = index + 1, tried = 0; later < self->clusters.count && tried < SIBLINGS; later++) {
+        for (u32 later = index + 1, tried = 0; later < self->clusters.count && tried < SIBLINGS;
+             later++) {
             cluster *sibling = &self->clusters.at[later];
             if (sibling->parent == later && !sibling->sealed)
                 tried += !merge(self, group, sibling);
@@ -238,7 +258,8 @@ jw_status partition_trace(partition *self, const trace *traced, u32 budget)
     size_t count = traced->entries.count;
     self->budget = budget;
     self->clusters.count = self->order.count = 0;
-    if (place_entries(&self->graph, traced, budget / 4 + 1) != JW_OK || !RESERVE(self->clusters, count) || !RESERVE(self->order, count))
+    if (place_entries(&self->graph, traced, budget / 4 + 1) != JW_OK ||
+        !RESERVE(self->clusters, count) || !RESERVE(self->order, count))
         return JW_ERR_MEMORY;
     for (u32 entry = 0; entry < count; entry++)
         assign(self, entry);

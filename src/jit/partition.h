@@ -7,10 +7,10 @@
 
 typedef struct {
     domain domain;
-    u32 parent;  /* itself, unless it was merged into another */
-    u32 weight;  /* roughly, its instructions */
-    u32 escapes; /* uses of its members that are not yet known to be its own */
-    bool sealed; /* nothing more can join, and it has its place in the order */
+    u32 parent;       /* itself, unless it was merged into another */
+    u32 weight;       /* roughly, its instructions */
+    u32 escapes;      /* uses of its members that are not yet known to be its own */
+    bool sealed;      /* nothing more can join, and it has its place in the order */
     u32 first_output; /* the others follow by `next_output` */
 } cluster;
 

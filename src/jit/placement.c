@@ -81,7 +81,9 @@ static void place_input(placements *self, u32 entry, int which, u32 longest_chai
     if (!reader->computed)
         store_if_computed_again(self, find_base(self, input));
     if (needs_stored_input(reader, which))
-        store(self, reader->kind == NODE_PRODUCT && is_blas_matrix(self, input) ? find_base(self, input) : input);
+        store(self, reader->kind == NODE_PRODUCT && is_blas_matrix(self, input)
+                        ? find_base(self, input)
+                        : input);
 }
 
 /* Storing a view late can change what a product, placed earlier, finds under its operand. It can

@@ -5,26 +5,23 @@
 #include "jit/donate.h"
 #include "jit/lower.h"
 
-enum {
-    FULL_BUDGET = 96,
-    CACHED_PLANS = 1024,
-    CACHED_KEY_BYTES = 32 << 20
-};
+enum { FULL_BUDGET = 96, CACHED_PLANS = 1024, CACHED_KEY_BYTES = 32 << 20 };
 
 static plan *plans; /* oldest first */
 static size_t key_bytes;
 static partition parts;
 static lowering lowerer;
 
-#define APPEND(v, range, items, n)                                          \
-    (RESERVE(v, (v).count + (n)) &&                                         \
-     (memcpy((v).at + (v).count, items, (n) * sizeof *(v).at),             \
+#define APPEND(v, range, items, n)                             \
+    (RESERVE(v, (v).count + (n)) &&                            \
+     (memcpy((v).at + (v).count, items, (n) * sizeof *(v).at), \
       (range) = (stretch){(u32)(v).count, n}, (v).count += (n), true))
 
 static jw_status add_outputs(plan *self, plan_step *step, const cluster *group)
 {
     step->outputs.first = (u32)self->outputs.count;
-    for (u32 entry = group->first_output; entry != NO_ENTRY; entry = parts.graph.places.at[entry].next_output) {
+    for (u32 entry = group->first_output; entry != NO_ENTRY;
+         entry = parts.graph.places.at[entry].next_output) {
         const trace_entry *at = &parts.graph.entries[entry];
         u32 start_from = at->node->kind == NODE_SCATTER ? at->input[2] : NO_ENTRY;
         if (!PUSH(self->outputs, (step_output){entry, start_from, NO_ENTRY}))
@@ -45,7 +42,8 @@ static jw_status add_step(plan *self, u32 cluster_index)
         TRY(program_intern(&kernel->text, &step.program));
     TRY(add_outputs(self, &step, &parts.clusters.at[cluster_index]));
     bool added = APPEND(self->words, step.words, kernel->words, kernel->word_count) &&
-                 APPEND(self->relocations, step.relocations, kernel->relocations, kernel->relocation_count) &&
+                 APPEND(self->relocations, step.relocations, kernel->relocations,
+                        kernel->relocation_count) &&
                  PUSH(self->steps, step);
     return added ? JW_OK : JW_ERR_MEMORY;
 }

@@ -22,7 +22,8 @@ int words_of(instruction step)
     case OP_unravel:
     case OP_store:
     case OP_store_result:
-        return 1 + digit_words(step.layout, column_digits(step.layout)) + digit_words(step.layout, row_digits(step.layout));
+        return 1 + digit_words(step.layout, column_digits(step.layout)) +
+               digit_words(step.layout, row_digits(step.layout));
     case OP_argument:
     case OP_gather:
     case OP_scatter:
@@ -33,7 +34,8 @@ int words_of(instruction step)
 
 u32 first_free_word(kernel_form form)
 {
-    return HEADER_WORDS + (form.skeleton == SKELETON_PRODUCT ? sizeof(product_words) / sizeof(u64) : 0);
+    return HEADER_WORDS +
+           (form.skeleton == SKELETON_PRODUCT ? sizeof(product_words) / sizeof(u64) : 0);
 }
 
 static jw_status complete(program *self)

@@ -33,7 +33,10 @@ static inline byte_view program_bytes(const program *self)
     return (byte_view){&self->form, sizeof self->form + self->length * sizeof *self->code};
 }
 
-static inline int operand_of(instruction step, int which) { return which == 0 ? step.a : which == 1 ? step.b : step.c; }
+static inline int operand_of(instruction step, int which)
+{
+    return which == 0 ? step.a : which == 1 ? step.b : step.c;
+}
 
 /* How many argument words the instruction has. */
 int words_of(instruction step);

@@ -74,7 +74,8 @@ static jw_status enqueue(step_run *self)
         TRY(fill_hole(self, &self->plan->relocations.at[step->relocations.first + i]));
     if (!step->program)
         return multiply(self);
-    return kernel_launch(kernel_for(step->program, self->stream->device), self->stream, self->words);
+    return kernel_launch(kernel_for(step->program, self->stream->device), self->stream,
+                         self->words);
 }
 
 /* Storing a node may free others of the trace, but none that a later output or step still needs. */

@@ -22,11 +22,15 @@ static int find_homes(const program *source, int *home)
 {
     int sweeps = find_levels(source, home);
     for (size_t i = 0; i < source->length; i++)
-        if (is_sink(source->code[i].op) && source->code[i].op != OP_store_result && home[i] >= sweeps)
+        if (is_sink(source->code[i].op) && source->code[i].op != OP_store_result &&
+            home[i] >= sweeps)
             sweeps = home[i] + 1;
     for (size_t i = 0; i < source->length; i++) {
         opcode op = source->code[i].op;
-        home[i] = is_fold(op) ? home[i] - 1 : op == OP_store_result ? sweeps : is_sink(op) ? sweeps - 1 : -1;
+        home[i] = is_fold(op)             ? home[i] - 1
+                  : op == OP_store_result ? sweeps
+                  : is_sink(op)           ? sweeps - 1
+                                          : -1;
     }
     return sweeps;
 }

@@ -8,7 +8,7 @@
 #include "jit/program.h"
 
 typedef struct {
-    bool sweeps;                 /* else it runs once, at the results */
+    bool sweeps; /* else it runs once, at the results */
     u8 length;
     u8 steps[MAX_INSTRUCTIONS]; /* instructions, without the arguments; a fold here accumulates */
 } section;

@@ -53,7 +53,8 @@ static compute_type type_on_tape(instruction step)
 {
     if (step.op == OP_product)
         return raw_type(step.type);
-    bool typed = is_elementwise(step.op) || is_fold(step.op) || step.op == OP_bound || step.op == OP_scatter_add;
+    bool typed = is_elementwise(step.op) || is_fold(step.op) || step.op == OP_bound ||
+                 step.op == OP_scatter_add;
     return typed ? step.type : TYPE_u32;
 }
 
@@ -100,7 +101,8 @@ static void finish_fold(assembler *self, int value, instruction fold)
     put(self, control(finish, fold.type, self->place[value], self->place[value]));
 }
 
-static void for_each_fold(assembler *self, const section *part, void (*act)(assembler *, int, instruction))
+static void for_each_fold(assembler *self, const section *part,
+                          void (*act)(assembler *, int, instruction))
 {
     for (int i = 0; i < part->length; i++)
         if (is_fold(self->source->code[part->steps[i]].op))

@@ -17,7 +17,8 @@ void kernel_failed(kernel *self)
 {
     static bool warned;
     if (settings.jit != JIT_SYNC && !warned) {
-        warn("running on the interpreter, which is slower: %.*s", (int)strcspn(error_latest(), "\n"), error_latest());
+        warn("running on the interpreter, which is slower: %.*s",
+             (int)strcspn(error_latest(), "\n"), error_latest());
         warned = true;
     }
     free(self->failure);
@@ -60,7 +61,8 @@ bool kernel_needs_preparing(kernel *self, stream *on)
         compile_soon(self, true);
     if (settings.jit == JIT_SYNC || self->state == KERNEL_LOADING)
         return true;
-    return self->state == KERNEL_COMPILED && (self->launches >= self->load_by || on->device->backend->is_idle(on));
+    return self->state == KERNEL_COMPILED &&
+           (self->launches >= self->load_by || on->device->backend->is_idle(on));
 }
 
 static void load(kernel *self)
@@ -69,7 +71,8 @@ static void load(kernel *self)
     self->state = KERNEL_LOADING;
     unlock_graph();
     error_mute();
-    jw_status status = self->device->backend->load(self->device, view_of(self->binary), self->program->name, &code);
+    jw_status status = self->device->backend->load(self->device, view_of(self->binary),
+                                                   self->program->name, &code);
     error_unmute();
     lock_graph();
     free(self->binary.data);
@@ -85,7 +88,8 @@ static void load(kernel *self)
 
 jw_status kernel_prepare(kernel *self)
 {
-    while (self->state == KERNEL_LOADING || (self->state == KERNEL_COMPILING && settings.jit == JIT_SYNC))
+    while (self->state == KERNEL_LOADING ||
+           (self->state == KERNEL_COMPILING && settings.jit == JIT_SYNC))
         pthread_cond_wait(&kernel_progress, &graph_mutex);
     if (self->state == KERNEL_COMPILED)
         load(self);
@@ -107,7 +111,8 @@ static void count_interpreted(kernel *self, const u64 *words)
 jw_status kernel_launch(kernel *self, stream *on, u64 *words)
 {
     const program *source = self->program;
-    launch work = {source->form, settings.jit == JIT_OFF ? NULL : self->code, &source->script, words, source->word_count};
+    launch work = {source->form, settings.jit == JIT_OFF ? NULL : self->code, &source->script,
+                   words, source->word_count};
     TRY(on->device->backend->launch(on, &work));
     counters.launches++;
     self->launches++;

@@ -12,22 +12,22 @@ typedef u32 cell;
 #define IF_WIDE(...)
 #endif
 
-#define CELL_VIEW(T, Bits)          \
-    typedef union {                 \
-        T value;                    \
-        Bits bits;                  \
-    } T##_bits;                     \
-    INLINE T as_##T(cell x)         \
-    {                               \
-        T##_bits both;              \
-        both.bits = (Bits)x;        \
-        return both.value;          \
-    }                               \
-    INLINE cell from_##T(T x)       \
-    {                               \
-        T##_bits both;              \
-        both.value = x;             \
-        return (cell)both.bits;     \
+#define CELL_VIEW(T, Bits)      \
+    typedef union {             \
+        T value;                \
+        Bits bits;              \
+    } T##_bits;                 \
+    INLINE T as_##T(cell x)     \
+    {                           \
+        T##_bits both;          \
+        both.bits = (Bits)x;    \
+        return both.value;      \
+    }                           \
+    INLINE cell from_##T(T x)   \
+    {                           \
+        T##_bits both;          \
+        both.value = x;         \
+        return (cell)both.bits; \
     }
 
 CELL_VIEW(i32, u32)

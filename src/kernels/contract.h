@@ -137,7 +137,7 @@ typedef void math_routine(void *x, const void *y, int n);
 typedef struct {
     u64 block;
     u32 thread;
-    const void *tile;                /* the block's product */
+    const void *tile;               /* the block's product */
     math_routine *const (*math)[2]; /* by opcode, then f32 or f64 */
     const tape *script;
 } cpu_context;

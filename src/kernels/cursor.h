@@ -34,13 +34,17 @@ typedef PASTE(i, POSITION_BITS) offset;
 #define BUSY_PACKS PACKS
 #endif
 
-#define UNROLLED(i, count) UNROLL for (int i = 0; i < (count); i++)
-#define EACH_PACK(p) UNROLLED(p, BUSY_PACKS)
-#define EACH_IN_PACK(l) UNROLLED(l, WIDTH)
+#define UNROLLED(i, count) \
+    UNROLL                 \
+    for (int i = 0; i < (count); i++)
+#define EACH_PACK(p) UNROLLED (p, BUSY_PACKS)
+#define EACH_IN_PACK(l) UNROLLED (l, WIDTH)
 #if ON_GPU
-#define EACH_LANE(l) UNROLLED(l, LANES)
+#define EACH_LANE(l) UNROLLED (l, LANES)
 #else /* an inner loop of fixed length vectorises with no remainder to handle */
-#define EACH_LANE(l) EACH_PACK(p_) for (int l = p_ * WIDTH, n_ = WIDTH; n_ > 0; l++, n_--)
+#define EACH_LANE(l) \
+    EACH_PACK (p_)   \
+        for (int l = p_ * WIDTH, n_ = WIDTH; n_ > 0; l++, n_--)
 #endif
 
 /* Where a pack is. One with no live lane still names a valid position, so loads need no branch. */
@@ -51,13 +55,13 @@ typedef struct {
 
 typedef struct {
     kernel_form form;
-    u32 x, y;                     /* the thread's place among its block's */
-    u32 across, down;             /* how many threads stand in each direction */
-    u32 lane_gap;                 /* columns from one lane to the next */
-    position chunk;               /* which part of a split reduction the block folds */
-    position top, left;           /* the block's rectangle */
-    position bottom, right;       /* exclusive */
-    position next;                /* the number of the thread's next pack */
+    u32 x, y;               /* the thread's place among its block's */
+    u32 across, down;       /* how many threads stand in each direction */
+    u32 lane_gap;           /* columns from one lane to the next */
+    position chunk;         /* which part of a split reduction the block folds */
+    position top, left;     /* the block's rectangle */
+    position bottom, right; /* exclusive */
+    position next;          /* the number of the thread's next pack */
     int busy_packs;
     spot spots[PACKS];
 } cursor;

@@ -43,7 +43,7 @@ INLINE void fetch(cell *out, const machine *m, const cursor *at, int place)
         EACH_LANE (l)
             out[l] = m->x[l];
     } else {
-        UNROLLED (b, BUSY_PACKS *WIDTH / BUNDLE_LANES) {
+        UNROLLED (b, BUSY_PACKS * WIDTH / BUNDLE_LANES) {
             bundle held = m->slots[(place - FIRST_SLOT) * SLOT_PITCH + b * BUNDLE_PITCH];
             UNROLLED (l, BUNDLE_LANES)
                 out[b * BUNDLE_LANES + l] = held.lane[l];
@@ -54,7 +54,7 @@ INLINE void fetch(cell *out, const machine *m, const cursor *at, int place)
 INLINE void keep(machine *m, const cursor *at, int place)
 {
     (void)at;
-    UNROLLED (b, BUSY_PACKS *WIDTH / BUNDLE_LANES) {
+    UNROLLED (b, BUSY_PACKS * WIDTH / BUNDLE_LANES) {
         bundle held;
         UNROLLED (l, BUNDLE_LANES)
             held.lane[l] = m->x[b * BUNDLE_LANES + l];
@@ -70,8 +70,11 @@ INLINE void keep(machine *m, const cursor *at, int place)
 #if ON_GPU
 
 /* The accumulator must stay in registers, so long ops are called a lane at a time. */
-#define OUTLINE(type, name, arity, cost) \
-    OUT_OF_LINE cell outlined_##name##_##type(cell x, cell y, cell z) { return name##_##type(x, y, z); }
+#define OUTLINE(type, name, arity, cost)                              \
+    OUT_OF_LINE cell outlined_##name##_##type(cell x, cell y, cell z) \
+    {                                                                 \
+        return name##_##type(x, y, z);                                \
+    }
 #define IS_INLINED(cost) (cost##_RANK < (CELL_BITS == 32 ? 2 : 1))
 enum { CHEAP_RANK, COMMON_RANK, COSTLY_RANK, RARE_RANK };
 #define RUN(type, name, arity, cost) \
@@ -79,13 +82,14 @@ enum { CHEAP_RANK, COMMON_RANK, COSTLY_RANK, RARE_RANK };
 
 #else
 
-#define OUTLINE(type, name, arity, cost)                                                       \
-    OUT_OF_LINE void outlined_##name##_##type(machine *restrict m, const cell *restrict y, const cell *restrict z, \
-                                              const cursor *restrict at, const cpu_context *context)    \
-    {                                                                                          \
-        (void)z, (void)context;                                                                \
-        IF_IN_LIBRARY_##cost(LIBRARY_CALL(name, type, m->x, m->x, y); return;)                 \
-        LANEWISE(name##_##type, arity);                                                        \
+#define OUTLINE(type, name, arity, cost)                                                         \
+    OUT_OF_LINE void outlined_##name##_##type(machine *restrict m, const cell *restrict y,       \
+                                              const cell *restrict z, const cursor *restrict at, \
+                                              const cpu_context *context)                        \
+    {                                                                                            \
+        (void)z, (void)context;                                                                  \
+        IF_IN_LIBRARY_##cost(LIBRARY_CALL(name, type, m->x, m->x, y); return;)                   \
+            LANEWISE(name##_##type, arity);                                                      \
     }
 #define RUN(type, name, arity, cost) outlined_##name##_##type(m, y, z, at, context)
 
@@ -98,30 +102,30 @@ ELEMENTWISE_OPS(OUTLINE_OP)
 #define CASE_NUMBER(op, type) ((op) * (CELL_BITS == 64 ? TYPE_COUNT : TYPE_i64) + (type))
 #define CASE(name, type) case CASE_NUMBER(OP_##name, TYPE_##type)
 
-#define ELEMENTWISE_CASE(type, name, arity, cost) \
+#define ELEMENTWISE_CASE(type, name, arity, cost)    \
     CASE(name, type) : RUN(type, name, arity, cost); \
     break;
 #define ELEMENTWISE_CASES(name, arity, takes, gives, cost) \
     TYPES_##takes(ELEMENTWISE_CASE, name, arity, cost)
 
-#define FOLD_CASE(type, name)                                   \
+#define FOLD_CASE(type, name)                                         \
     CASE(fold_##name, type) : accumulate(y, m->x, at, name##_##type); \
-    EACH_IN_PACK (l)                                            \
-        m->x[l] = y[l];                                      \
-    break;                                                      \
+    EACH_IN_PACK (l)                                                  \
+        m->x[l] = y[l];                                               \
+    break;                                                            \
     CASE(finish_##name, type) : finish_fold(m->x, at, name##_##type); \
     break;
 #define FOLD_CASES(name) TYPES_ANY(FOLD_CASE, name)
 
-#define SCATTER_ADD_CASE(type, name)                                                 \
+#define SCATTER_ADD_CASE(type, name)                                          \
     CASE(name, type) : scatter(m->x, y, at, access, step.layout, add_##type); \
     break;
 
-#define BOUND_CASE(type, name)                                                        \
+#define BOUND_CASE(type, name)                                            \
     CASE(name, type) : bound(m->x, m->x, y, z, at, m->word, TYPE_##type); \
     break;
 
-#define PRODUCT_CASE(type, name)                                      \
+#define PRODUCT_CASE(type, name)                                     \
     CASE(name, type) : load_product(m->x, at, m->tile, TYPE_##type); \
     break;
 
@@ -136,7 +140,7 @@ ELEMENTWISE_OPS(OUTLINE_OP)
 /* Ops that move bits without reading them as numbers have type u32 on a tape. Control steps keep
  * their target in `layout`. Returns the step to run next, or -1. */
 INLINE int execute(machine *m, cursor *at, instruction step, cell *y, const cell *z,
- int next CONTEXT_PARAMETER)
+                   int next CONTEXT_PARAMETER)
 {
     const u64 *access = m->word + step.word;
     /* clang-format off */
@@ -195,7 +199,7 @@ INLINE void run_tape(const tape *script, const u64 *word, bundle *slots CONTEXT_
 
 extern "C" __global__ void __launch_bounds__(GPU_PRODUCT_THREADS, CELL_BITS == 32 ? 4 : 2)
     jw_interpreter(const __grid_constant__ words<MAX_WORDS> arguments,
-                const __grid_constant__ tape script)
+                   const __grid_constant__ tape script)
 {
     await_turn();
     run_tape(&script, arguments.at, (bundle *)block_memory + threadIdx.x);

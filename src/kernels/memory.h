@@ -12,50 +12,50 @@
 #endif
 
 /* Elements move as unsigned integers of their size; separate ops convert the narrow dtypes. */
-#define MOVES(T)                                                                          \
-    typedef struct __attribute__((aligned(VECTOR_ALIGNMENT(T)))) {                        \
-        T lane[WIDTH];                                                                    \
-    } T##_vector;                                                                         \
-    INLINE T *element_##T(u64 origin, position index)                                     \
-    {                                                                                     \
-        T *element = (T *)origin + (offset)index;                                         \
-        IN_GLOBAL_MEMORY(element);                                                        \
-        return element;                                                                   \
-    }                                                                                     \
-    INLINE void read_vector_##T(cell *out, u64 origin, position first)                    \
-    {                                                                                     \
-        T##_vector copy;                                                                  \
-        const T *from = element_##T(origin, first);                                       \
-        if (ON_GPU)                                                                       \
-            copy = *(const T##_vector *)from;                                             \
-        EACH_IN_PACK (l)                                                                  \
-            out[l] = (cell)(ON_GPU ? copy.lane[l] : from[l]);                             \
-    }                                                                                     \
-    INLINE void write_vector_##T(const cell *in, u64 origin, position first)              \
-    {                                                                                     \
-        T##_vector copy;                                                                  \
-        T *to = element_##T(origin, first);                                               \
-        EACH_IN_PACK (l)                                                                  \
-            (ON_GPU ? copy.lane : to)[l] = (T)in[l];                                      \
-        if (ON_GPU)                                                                       \
-            *(T##_vector *)to = copy;                                                     \
-    }                                                                                     \
-    INLINE void read_repeated_##T(cell *out, u64 origin, position first)                  \
-    {                                                                                     \
-        cell value = (cell)*element_##T(origin, first);                                   \
-        EACH_IN_PACK (l)                                                                  \
-            out[l] = value;                                                               \
-    }                                                                                     \
-    INLINE void read_lanes_##T(cell *out, u64 origin, const position *index)              \
-    {                                                                                     \
-        EACH_IN_PACK (l)                                                                  \
-            out[l] = (cell)*element_##T(origin, index[l]);                                \
-    }                                                                                     \
+#define MOVES(T)                                                                             \
+    typedef struct __attribute__((aligned(VECTOR_ALIGNMENT(T)))) {                           \
+        T lane[WIDTH];                                                                       \
+    } T##_vector;                                                                            \
+    INLINE T *element_##T(u64 origin, position index)                                        \
+    {                                                                                        \
+        T *element = (T *)origin + (offset)index;                                            \
+        IN_GLOBAL_MEMORY(element);                                                           \
+        return element;                                                                      \
+    }                                                                                        \
+    INLINE void read_vector_##T(cell *out, u64 origin, position first)                       \
+    {                                                                                        \
+        T##_vector copy;                                                                     \
+        const T *from = element_##T(origin, first);                                          \
+        if (ON_GPU)                                                                          \
+            copy = *(const T##_vector *)from;                                                \
+        EACH_IN_PACK (l)                                                                     \
+            out[l] = (cell)(ON_GPU ? copy.lane[l] : from[l]);                                \
+    }                                                                                        \
+    INLINE void write_vector_##T(const cell *in, u64 origin, position first)                 \
+    {                                                                                        \
+        T##_vector copy;                                                                     \
+        T *to = element_##T(origin, first);                                                  \
+        EACH_IN_PACK (l)                                                                     \
+            (ON_GPU ? copy.lane : to)[l] = (T)in[l];                                         \
+        if (ON_GPU)                                                                          \
+            *(T##_vector *)to = copy;                                                        \
+    }                                                                                        \
+    INLINE void read_repeated_##T(cell *out, u64 origin, position first)                     \
+    {                                                                                        \
+        cell value = (cell)*element_##T(origin, first);                                      \
+        EACH_IN_PACK (l)                                                                     \
+            out[l] = value;                                                                  \
+    }                                                                                        \
+    INLINE void read_lanes_##T(cell *out, u64 origin, const position *index)                 \
+    {                                                                                        \
+        EACH_IN_PACK (l)                                                                     \
+            out[l] = (cell)*element_##T(origin, index[l]);                                   \
+    }                                                                                        \
     INLINE void write_lanes_##T(const cell *in, u64 origin, const position *index, int live) \
-    {                                                                                     \
-        EACH_IN_PACK (l)                                                                  \
-            if (l < live)                                                                 \
-                *element_##T(origin, index[l]) = (T)in[l];                                \
+    {                                                                                        \
+        EACH_IN_PACK (l)                                                                     \
+            if (l < live)                                                                    \
+                *element_##T(origin, index[l]) = (T)in[l];                                   \
     }
 
 MOVES(u8)
@@ -63,7 +63,7 @@ MOVES(u16)
 MOVES(u32)
 MOVES(u64)
 
-#define BY_SIZE(layout, move, ...)                                \
+#define BY_SIZE(layout, move, ...)                                          \
     (CELL_BITS == 64 && element_size(layout) == 8 ? move##_u64(__VA_ARGS__) \
      : element_size(layout) == 4                  ? move##_u32(__VA_ARGS__) \
      : element_size(layout) == 2                  ? move##_u16(__VA_ARGS__) \
@@ -122,7 +122,8 @@ INLINE void load_index(cell *out, const cursor *at, const u64 *access, int layou
              * share work between its lanes. */
             bool aligned = ON_GPU && (layout & vector) == vector;
             position origin = (position)access[0];
-            position value = aligned ? (origin + index[0]) / WIDTH * WIDTH | (u32)l : origin + index[l];
+            position value =
+                aligned ? (origin + index[0]) / WIDTH * WIDTH | (u32)l : origin + index[l];
             out[p * WIDTH + l] = (cell)value;
         }
     }
@@ -132,7 +133,8 @@ INLINE void unravel(cell *out, const cell *column, const cursor *at, const u64 *
 {
     (void)at;
     EACH_LANE (l)
-        out[l] = (cell)((position)access[0] + reach_column(access, layout, (position)column[l]).sum);
+        out[l] =
+            (cell)((position)access[0] + reach_column(access, layout, (position)column[l]).sum);
 }
 
 /* Dead lanes compute on leftovers, so whatever they hold must not be used as an index. */

@@ -25,14 +25,14 @@ INLINE void await_turn()
 #endif
 }
 
-#define KERNEL(name, word_count, threads)                                            \
-    INLINE void body(const u64 *word);                                               \
-    extern "C" __global__ void __launch_bounds__(threads)                            \
-        name(const __grid_constant__ words<word_count> arguments)                    \
-    {                                                                                \
-        await_turn(); \
-        body(arguments.at);                                                          \
-    }                                                                                \
+#define KERNEL(name, word_count, threads)                         \
+    INLINE void body(const u64 *word);                            \
+    extern "C" __global__ void __launch_bounds__(threads)         \
+        name(const __grid_constant__ words<word_count> arguments) \
+    {                                                             \
+        await_turn();                                             \
+        body(arguments.at);                                       \
+    }                                                             \
     INLINE void body(const u64 *word)
 
 #define LIBRARY_CALL(op, type, out, x, y) \
@@ -47,17 +47,17 @@ INLINE void await_turn()
 #define KERNEL(name, word_count, threads) void name(const u64 *word, const cpu_context *context)
 
 /* Both tiers call the same vector routine, so they get the same bits. */
-#define LIBRARY_CALL(op, type, out, x, y)                                                \
-    do {                                                                                 \
-        type first[LANES], second[LANES];                                                \
-        EACH_LANE (l)                                                                    \
-            first[l] = as_##type((x)[l]);                                                \
-        if (OP_##op == OP_pow || OP_##op == OP_atan2)                                    \
-            EACH_LANE (l)                                                                \
-                second[l] = as_##type((y)[l]);                                           \
-        context->math[OP_##op][sizeof(type) == 8](first, second, BUSY_PACKS * WIDTH);    \
-        EACH_LANE (l)                                                                    \
-            (out)[l] = from_##type(first[l]);                                            \
+#define LIBRARY_CALL(op, type, out, x, y)                                             \
+    do {                                                                              \
+        type first[LANES], second[LANES];                                             \
+        EACH_LANE (l)                                                                 \
+            first[l] = as_##type((x)[l]);                                             \
+        if (OP_##op == OP_pow || OP_##op == OP_atan2)                                 \
+            EACH_LANE (l)                                                             \
+                second[l] = as_##type((y)[l]);                                        \
+        context->math[OP_##op][sizeof(type) == 8](first, second, BUSY_PACKS * WIDTH); \
+        EACH_LANE (l)                                                                 \
+            (out)[l] = from_##type(first[l]);                                         \
     } while (0)
 
 #endif

@@ -9,14 +9,12 @@
 extern __shared__ __align__(16) char block_memory[];
 
 enum {
-    SLICES = 16,                 /* of the depth; each has 16 threads with 4 x 4 sums apiece */
-    STAGE_PITCH = GPU_TILE + 4,  /* keeps vectors aligned, and spreads a column over the banks */
+    SLICES = 16,                /* of the depth; each has 16 threads with 4 x 4 sums apiece */
+    STAGE_PITCH = GPU_TILE + 4, /* keeps vectors aligned, and spreads a column over the banks */
     PARTIAL_PITCH = GPU_TILE * GPU_TILE + 16
 };
 
-template <class T> struct __align__(16) quad {
-    T at[4];
-};
+template <class T> struct __align__(16) quad { T at[4]; };
 
 /* Moves one factor through registers into shared memory, one stage of the depth at a time. */
 template <class T> struct stager {
@@ -26,7 +24,8 @@ template <class T> struct stager {
     u32 line, k; /* the thread's row or column of the tile, and its first depth in a stage */
     T held[LOADS];
 
-    /* Neighbouring threads read along whichever stride is 1. Lines past the edge repeat the last. */
+    /* Neighbouring threads read along whichever stride is 1. Lines past the edge repeat the last.
+     */
     __device__ stager(const product_words *product, int side, position batch, position first,
                       position lines)
     {

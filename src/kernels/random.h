@@ -39,7 +39,8 @@ INLINE u64 shuffled(u64 index, u64 n, u64 key)
     u64 mask = ((u64)1 << half) - 1;
     do {
         for (u64 round = 1; round <= 8; round++) {
-            u64 low = index & mask, noise = scramble(key + (round << 32 | low) * 0x9E3779B97F4A7C15);
+            u64 low = index & mask,
+                noise = scramble(key + (round << 32 | low) * 0x9E3779B97F4A7C15);
             index = low << half | ((index >> half ^ noise) & mask);
         }
     } while (index >= n);

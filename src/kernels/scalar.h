@@ -16,12 +16,12 @@
 #define NAMED(name) PASTE(name##_, T)
 
 /* Defines an op on operands a, b and c of type T, whose value has type R. */
-#define DEFINE_AS(R, name, ...)                                                  \
-    INLINE cell NAMED(name)(cell x, cell y, cell z)                              \
-    {                                                                            \
-        T a = PASTE(as_, T)(x), b = PASTE(as_, T)(y), c = PASTE(as_, T)(z);      \
-        (void)a, (void)b, (void)c;                                               \
-        return PASTE(from_, R)((R)(__VA_ARGS__));                                \
+#define DEFINE_AS(R, name, ...)                                             \
+    INLINE cell NAMED(name)(cell x, cell y, cell z)                         \
+    {                                                                       \
+        T a = PASTE(as_, T)(x), b = PASTE(as_, T)(y), c = PASTE(as_, T)(z); \
+        (void)a, (void)b, (void)c;                                          \
+        return PASTE(from_, R)((R)(__VA_ARGS__));                           \
     }
 #define DEFINE(name, ...) DEFINE_AS(T, name, __VA_ARGS__)
 #define PREDICATE(name, ...) DEFINE_AS(u32, name, __VA_ARGS__)

@@ -39,6 +39,13 @@ INLINE T NAMED(log_of_exp_sum)(T a, T b)
     return (a > b ? a : b) + MATH(log1p)(MATH(exp)(-gap));
 }
 
+/* CUDA's may round the greatest finite value up to infinity, even if the other side is nothing. */
+INLINE T NAMED(hypotenuse)(T a, T b)
+{
+    T longer = a > b ? a : b, shorter = a > b ? b : a;
+    return shorter < longer * (T)0x1p-32 ? longer : MATH(hypot)(a, b);
+}
+
 /* Normal variates must have the same bits on every device, which no two math libraries give. These
  * two series use correctly rounded arithmetic alone. */
 #define SERIES_TERMS (FRACTION_BITS > 23 ? 11 : 6)
@@ -102,7 +109,7 @@ DEFINE(sinh, MATH(sinh)(a))
 DEFINE(cosh, MATH(cosh)(a))
 DEFINE(asinh, MATH(asinh)(a))
 DEFINE(acosh, MATH(acosh)(a))
-DEFINE(hypot, MATH(hypot)(a, b))
+DEFINE(hypot, NAMED(hypotenuse)(MATH(fabs)(a), MATH(fabs)(b)))
 
 #define DEFINE_IF_IN_LIBRARY(name, arity, takes, gives, cost) \
     IF_IN_LIBRARY_##cost(DEFINE(name, MATH(name) OPERANDS_##arity))
@@ -113,7 +120,8 @@ PREDICATE(isfinite, MATH(fabs)(a) < T_INFINITY)
 PREDICATE(signbit, (x & SIGN_BIT) != 0)
 
 /* Truncates and saturates; NaN gives 0. As a T, `most` is itself or the power of two above it. */
-#define SATURATE(R, least, most) (a != a ? 0 : a <= (T)(least) ? (least) : a >= (T)(most) ? (most) : (R)a)
+#define SATURATE(R, least, most) \
+    (a != a ? 0 : a <= (T)(least) ? (least) : a >= (T)(most) ? (most) : (R)a)
 DEFINE_AS(i32, to_i32, SATURATE(i32, -0x7fffffff - 1, 0x7fffffff))
 DEFINE_AS(u32, to_u32, SATURATE(u32, 0U, 0xffffffffU))
 DEFINE_AS(i64, to_i64, SATURATE(i64, -0x7fffffffffffffff - 1, 0x7fffffffffffffff))

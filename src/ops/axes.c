@@ -4,9 +4,18 @@
 
 #include "base/error.h"
 
-enum { KEEP = 1 << 16, EVERY_AXIS = 1 << 17, REPEATED = 1 << 18, OUT_OF_RANGE = 1 << 19, NO_LIST = 1 << 20 };
+enum {
+    KEEP = 1 << 16,
+    EVERY_AXIS = 1 << 17,
+    REPEATED = 1 << 18,
+    OUT_OF_RANGE = 1 << 19,
+    NO_LIST = 1 << 20
+};
 
-static jw_axes mistake(uint64_t kind, int axis) { return (jw_axes){kind | (uint64_t)(uint32_t)axis << 32}; }
+static jw_axes mistake(uint64_t kind, int axis)
+{
+    return (jw_axes){kind | (uint64_t)(uint32_t)axis << 32};
+}
 
 jw_axes jw_along_n(size_t n, const int *axes)
 {
@@ -23,7 +32,10 @@ jw_axes jw_along_n(size_t n, const int *axes)
     return (jw_axes){bits};
 }
 
-jw_axes jw_along_keep_n(size_t n, const int *axes) { return (jw_axes){jw_along_n(n, axes).bits | KEEP}; }
+jw_axes jw_along_keep_n(size_t n, const int *axes)
+{
+    return (jw_axes){jw_along_n(n, axes).bits | KEEP};
+}
 jw_axes jw_all_axes(void) { return (jw_axes){EVERY_AXIS}; }
 
 static jw_status add_axis(axis_set *set, int axis, extents shape, bool repeated)

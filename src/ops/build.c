@@ -72,11 +72,16 @@ node *weak_scalar(jw_dtype dtype, u64 cell)
 
 static node *scalar_like(const node *like, jw_dtype dtype, u64 cell)
 {
-    return like ? constant(like->dtype, shape_of(like), host_cast(cell, dtype, like->dtype), like->device) : NULL;
+    return like ? constant(like->dtype, shape_of(like), host_cast(cell, dtype, like->dtype),
+                           like->device)
+                : NULL;
 }
 
 node *integer_like(const node *like, i64 value) { return scalar_like(like, JW_I64, (u64)value); }
-node *real_like(const node *like, double value) { return scalar_like(like, JW_F64, cell_of_real(value)); }
+node *real_like(const node *like, double value)
+{
+    return scalar_like(like, JW_F64, cell_of_real(value));
+}
 
 node *iota(jw_dtype dtype, extents shape, int device)
 {
@@ -152,7 +157,8 @@ node *slice(node *x, int axis, i64 start, i64 step, i64 length)
 static bool fits(const node *weak, jw_dtype dtype)
 {
     bool negative = weak->dtype == JW_I64 && weak->value < 0;
-    if (negative ? weak->value >= least_integer(dtype) : (u64)weak->value <= greatest_integer(dtype))
+    if (negative ? weak->value >= least_integer(dtype)
+                 : (u64)weak->value <= greatest_integer(dtype))
         return true;
     fail(JW_ERR_DTYPE, "the scalar %s%" PRIu64 " does not fit %s", negative ? "-" : "",
          negative ? -(u64)weak->value : (u64)weak->value, dtypes[dtype].name);
@@ -182,7 +188,8 @@ jw_status check_broadcast(const node *x, extents shape)
 {
     if (broadcasts_to(shape_of(x), shape))
         return JW_OK;
-    return fail(JW_ERR_SHAPE, "cannot broadcast %s to %s", name_shape(shape_of(x)).text, name_shape(shape).text);
+    return fail(JW_ERR_SHAPE, "cannot broadcast %s to %s", name_shape(shape_of(x)).text,
+                name_shape(shape).text);
 }
 
 jw_status check_new_array(jw_dtype dtype, const jw_shape *shape, int *device)

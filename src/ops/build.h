@@ -10,7 +10,10 @@
 
 /* ---- From handles to nodes and back ---- */
 
-static inline jw_dtype dtype_alone(const node *x) { return x->weak && x->dtype == JW_F64 ? JW_F32 : x->dtype; }
+static inline jw_dtype dtype_alone(const node *x)
+{
+    return x->weak && x->dtype == JW_F64 ? JW_F32 : x->dtype;
+}
 
 /* A weak scalar becomes an array on the current device. */
 node *array_of(jw_array handle);
@@ -41,7 +44,10 @@ node *real_like(const node *like, double value);
 node *iota(jw_dtype dtype, extents shape, int device); /* of an integer dtype of 32 or 64 bits */
 
 /* The narrowest dtype for positions among so many elements. */
-static inline jw_dtype position_dtype(i64 elements) { return elements > INT32_MAX ? JW_I64 : JW_I32; }
+static inline jw_dtype position_dtype(i64 elements)
+{
+    return elements > INT32_MAX ? JW_I64 : JW_I32;
+}
 
 node *cast(node *x, jw_dtype dtype);
 node *broadcast(node *x, extents shape);

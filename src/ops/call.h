@@ -19,7 +19,8 @@ jw_array failure(void);
 /* Keeps a node's pin until the outermost call returns. Passes NULL on. */
 node *temporary(node *pinned);
 
-/* Hands one of the call's handles to the user's innermost scope, as `leave` does with its result. */
+/* Hands one of the call's handles to the user's innermost scope, as `leave` does with its result.
+ */
 void deliver(jw_array result);
 
 /* Runs slow work, such as reading a file, with the graph lock released. It may fail(), and must

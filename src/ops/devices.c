@@ -44,7 +44,9 @@ jw_device jw_gpu(int index)
     struct device *found = NULL;
     enter(__func__);
     bool possible = index >= 0 && index < MAX_DEVICES - 1;
-    return leave_with_device(possible ? open_device(index + 1, find_interpreter, &found) : fail(JW_ERR_DEVICE, "there is no GPU %d", index), &found);
+    return leave_with_device(possible ? open_device(index + 1, find_interpreter, &found)
+                                      : fail(JW_ERR_DEVICE, "there is no GPU %d", index),
+                             &found);
 }
 
 jw_device jw_current_device(void)

@@ -24,7 +24,8 @@ static jw_status admit(op_domain takes, jw_dtype *dtype)
         *dtype = JW_F32;
     if (takes == TAKES_NUMBERS && *dtype == JW_BOOL)
         return fail(JW_ERR_DTYPE, "takes numbers, not bool; cast it first");
-    if ((takes == TAKES_INTEGERS && !is_integer(*dtype)) || (takes == TAKES_BITS && is_float(*dtype)))
+    if ((takes == TAKES_INTEGERS && !is_integer(*dtype)) ||
+        (takes == TAKES_BITS && is_float(*dtype)))
         return fail(JW_ERR_DTYPE, "takes integers, not %s", dtypes[*dtype].name);
     return JW_OK;
 }
@@ -55,7 +56,8 @@ static node *compute_weak(opcode op, node *const *operands, jw_dtype dtype)
             return NULL;
         cells[i] = (u64)operand->value;
     }
-    u64 result = host_op(op, op == OP_select ? TYPE_u64 : compute_type_of(dtype))(cells[0], cells[1], cells[2]);
+    u64 result = host_op(op, op == OP_select ? TYPE_u64 : compute_type_of(dtype))(
+        cells[0], cells[1], cells[2]);
     if (dtype == JW_BOOL || ops[op].gives == GIVES_BOOL)
         return weak_scalar(JW_BOOL, result & 1);
     return weak_scalar(dtype, result);
@@ -108,7 +110,8 @@ jw_array elementwise(opcode op, const jw_array *operands)
             return failure();
     if (choose(&op, values, &dtype) != JW_OK)
         return failure();
-    return derived(combine(op, values, dtype), (derivation){NODE_ELEMENTWISE, (u8)op}, ops[op].arity, operands);
+    return derived(combine(op, values, dtype), (derivation){NODE_ELEMENTWISE, (u8)op},
+                   ops[op].arity, operands);
 }
 
 #define PARAMETERS_1 jw_array a
@@ -119,11 +122,11 @@ jw_array elementwise(opcode op, const jw_array *operands)
 #define ARGUMENTS_3 a, b, c
 
 /* The parentheses keep the sugar's macros off the name. */
-#define FUNCTION(name, op, arity, ...)                                      \
-    jw_array(jw_##name)(PARAMETERS_##arity)                                 \
-    {                                                                       \
-        enter(__func__);                                                    \
-        return leave(elementwise(OP_##op, (jw_array[]){__VA_ARGS__}));      \
+#define FUNCTION(name, op, arity, ...)                                 \
+    jw_array(jw_##name)(PARAMETERS_##arity)                            \
+    {                                                                  \
+        enter(__func__);                                               \
+        return leave(elementwise(OP_##op, (jw_array[]){__VA_ARGS__})); \
     }
 #define TABLE_FUNCTION(name, arity, ...) FUNCTION(name, name, arity, ARGUMENTS_##arity)
 

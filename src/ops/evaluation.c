@@ -35,7 +35,8 @@ static jw_status begin_evaluation(void)
 
 static jw_status finish_evaluation(jw_status so_far, const char *cause)
 {
-    jw_status status = so_far == JW_OK ? evaluate(caller.roots.at, caller.roots.count, cause) : so_far;
+    jw_status status =
+        so_far == JW_OK ? evaluate(caller.roots.at, caller.roots.count, cause) : so_far;
     drop_roots();
     if (status == JW_OK)
         caller.pending.variables.count = 0;
@@ -96,7 +97,8 @@ static jw_status explain_roots(FILE *out, jw_style style)
 {
     byte_buffer text = {0};
     if (!out || (style != JW_TEXT && style != JW_GRAPHVIZ))
-        return out ? fail(JW_ERR_ARG, "%d is not a style", (int)style) : fail(JW_ERR_ARG, "the file is NULL");
+        return out ? fail(JW_ERR_ARG, "%d is not a style", (int)style)
+                   : fail(JW_ERR_ARG, "the file is NULL");
     FILE *memory = open_memstream(&text.data, &text.size);
     if (!memory)
         return fail_no_memory();

@@ -34,7 +34,8 @@ static u32 place_of(const sweep *self, u64 origin)
 {
     if (history_has(&caller.history, origin))
         return (u32)origin;
-    const u64 *leaf = bsearch(&origin, self->leaves, self->leaf_count, sizeof origin, compare_origins);
+    const u64 *leaf =
+        bsearch(&origin, self->leaves, self->leaf_count, sizeof origin, compare_origins);
     return leaf ? (u32)(self->records + (size_t)(leaf - self->leaves)) : NO_PLACE;
 }
 
@@ -44,7 +45,8 @@ static jw_status begin_sweep(sweep *self, size_t n, const jw_array *with_respect
 {
     size_t records = caller.history.records.count, place_bytes = (records + n) * sizeof(place);
     if (place_bytes + n * sizeof(u64) >= caller.scratch_bytes &&
-        !vector_grow((void *)&caller.scratch, &caller.scratch_bytes, place_bytes + n * sizeof(u64) + 1, 1))
+        !vector_grow((void *)&caller.scratch, &caller.scratch_bytes,
+                     place_bytes + n * sizeof(u64) + 1, 1))
         return JW_ERR_MEMORY;
     *self = (sweep){records, n, caller.scratch, (u64 *)((place *)caller.scratch + records + n)};
     memset(self->places, 0, place_bytes);
@@ -99,11 +101,13 @@ static jw_array recall(remembered value)
 static step recall_step(u32 index)
 {
     record entry = caller.history.records.at[index];
-    step recalled = {entry.how, .y = recall((remembered){entry.result, history_origin(&caller.history, index)})};
+    step recalled = {
+        entry.how, .y = recall((remembered){entry.result, history_origin(&caller.history, index)})};
     for (int i = 0; i < 3 && entry.operands[i].value; i++) {
         const node *operand = entry.operands[i].value;
         recalled.operands[i] = recall(entry.operands[i]);
-        if (entry.how.kind == NODE_ELEMENTWISE && entry.how.op != OP_select && !operand->weak && operand->dtype != entry.result->dtype)
+        if (entry.how.kind == NODE_ELEMENTWISE && entry.how.op != OP_select && !operand->weak &&
+            operand->dtype != entry.result->dtype)
             recalled.operands[i] = jw_cast(recalled.operands[i], entry.result->dtype);
     }
     return recalled;
@@ -154,21 +158,26 @@ static jw_status check_float(jw_array x, const char *role)
     if (!value)
         return error_latest_status();
     if (!is_float(value->dtype) || value->weak)
-        return fail(JW_ERR_DTYPE, "%s must be an array of floats, not %s", role, value->weak ? "a weak scalar" : dtypes[value->dtype].name);
+        return fail(JW_ERR_DTYPE, "%s must be an array of floats, not %s", role,
+                    value->weak ? "a weak scalar" : dtypes[value->dtype].name);
     return JW_OK;
 }
 
-static jw_status check_request(jw_array y, size_t n, const jw_array *with_respect_to, const jw_array *gradients)
+static jw_status check_request(jw_array y, size_t n, const jw_array *with_respect_to,
+                               const jw_array *gradients)
 {
     if (n > 0 && (!with_respect_to || !gradients))
-        return fail(JW_ERR_ARG, "%s NULL", gradients ? "the arrays to differentiate by are" : "the place for the gradients is");
+        return fail(JW_ERR_ARG, "%s NULL",
+                    gradients ? "the arrays to differentiate by are"
+                              : "the place for the gradients is");
     TRY(check_float(y, "y"));
     for (size_t i = 0; i < n; i++)
         TRY(check_float(with_respect_to[i], "what y is differentiated by"));
     if (!caller.gradient_scope)
         return fail(JW_ERR_ARG, "no gradient scope is open; compute y after jw_begin_grad");
     if (size_of(handle_value(y)) != 1)
-        return fail(JW_ERR_SHAPE, "y must have one element, not shape %s", name_shape(shape_of(handle_value(y))).text);
+        return fail(JW_ERR_SHAPE, "y must have one element, not shape %s",
+                    name_shape(shape_of(handle_value(y))).text);
     return JW_OK;
 }
 
@@ -196,7 +205,8 @@ static jw_array gradient_for(const sweep *self, jw_array x)
     return sum.id ? jw_copy(sum) : handle_for(integer_like(slot->value, 0));
 }
 
-static jw_status differentiate(jw_array y, size_t n, const jw_array *with_respect_to, jw_array *gradients)
+static jw_status differentiate(jw_array y, size_t n, const jw_array *with_respect_to,
+                               jw_array *gradients)
 {
     sweep self;
     TRY(check_request(y, n, with_respect_to, gradients));

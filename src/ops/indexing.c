@@ -1,7 +1,10 @@
 /* Reading and writing at computed positions. */
 #include "ops/primitives.h"
 
-node *positions_in(const node *x) { return iota(position_dtype(size_of(x)), shape_of(x), x->device); }
+node *positions_in(const node *x)
+{
+    return iota(position_dtype(size_of(x)), shape_of(x), x->device);
+}
 
 jw_array gather(jw_array positions, jw_array source, axis_set repeating)
 {
@@ -9,12 +12,15 @@ jw_array gather(jw_array positions, jw_array source, axis_set repeating)
     if (!from)
         return failure();
     derivation how = {.kind = NODE_GATHER, .axes = (u8)repeating};
-    return derived(make(how, from->dtype, shape_of(where), where, from, NULL), how, 2, (jw_array[]){positions, source});
+    return derived(make(how, from->dtype, shape_of(where), where, from, NULL), how, 2,
+                   (jw_array[]){positions, source});
 }
 
-jw_array scatter(opcode op, jw_array values, jw_array positions, jw_array target, axis_set repeating)
+jw_array scatter(opcode op, jw_array values, jw_array positions, jw_array target,
+                 axis_set repeating)
 {
-    node *what = array_of(values), *where = what ? array_of(positions) : NULL, *into = where ? array_of(target) : NULL;
+    node *what = array_of(values), *where = what ? array_of(positions) : NULL,
+         *into = where ? array_of(target) : NULL;
     if (!into)
         return failure();
     derivation how = {NODE_SCATTER, (u8)op, .axes = (u8)repeating};
@@ -26,10 +32,12 @@ static jw_array with_slice(jw_array x, jw_array value, size_t n, const jw_range 
 {
     node *target = array_of(x), *fill = target ? handle_value(value) : NULL;
     node *positions = fill ? sliced(positions_in(target), n, ranges) : NULL;
-    if (!positions || check_same_device(target, fill) != JW_OK || check_broadcast(fill, shape_of(positions)) != JW_OK)
+    if (!positions || check_same_device(target, fill) != JW_OK ||
+        check_broadcast(fill, shape_of(positions)) != JW_OK)
         return failure();
     node *values = conform(fill, target->dtype, shape_of(positions), target->device);
-    return scatter(OP_scatter, derived_by(NODE_BROADCAST, values, value), handle_for(positions), x, 0);
+    return scatter(OP_scatter, derived_by(NODE_BROADCAST, values, value), handle_for(positions), x,
+                   0);
 }
 
 jw_array jw_with_slice_n(jw_array x, jw_array value, size_t n, const jw_range *ranges)
@@ -60,7 +68,9 @@ static jw_status splice(jw_shape *shape, extents x, int axis, extents inserted)
 {
     *shape = (jw_shape){.rank = x.rank - 1 + inserted.rank};
     for (int i = 0; i < shape->rank && i < JW_MAX_RANK; i++)
-        shape->dim[i] = i < axis ? x.dim[i] : i < axis + inserted.rank ? inserted.dim[i - axis] : x.dim[i - inserted.rank + 1];
+        shape->dim[i] = i < axis                   ? x.dim[i]
+                        : i < axis + inserted.rank ? inserted.dim[i - axis]
+                                                   : x.dim[i - inserted.rank + 1];
     return check_shape(shape);
 }
 
@@ -84,15 +94,17 @@ static jw_array take(jw_array x, jw_array indices, int axis)
 {
     node *source = array_of(x), *index = source ? handle_value(indices) : NULL;
     jw_shape shape;
-    if (!index || check_same_device(source, index) != JW_OK || resolve_axis(&axis, shape_of(source)) != JW_OK ||
+    if (!index || check_same_device(source, index) != JW_OK ||
+        resolve_axis(&axis, shape_of(source)) != JW_OK ||
         splice(&shape, shape_of(source), axis, shape_of(index)) != JW_OK)
         return failure();
     index = conform(index, index->dtype, shape_of(index), source->device);
     index = index ? checked(index, source->dim[axis], true, size_of(source)) : NULL;
     if (!index)
         return failure();
-    node *positions = count_of(extents_of(&shape)) ? flat_positions(source, axis, index, extents_of(&shape))
-                                                   : iota(JW_I32, extents_of(&shape), source->device);
+    node *positions = count_of(extents_of(&shape))
+                          ? flat_positions(source, axis, index, extents_of(&shape))
+                          : iota(JW_I32, extents_of(&shape), source->device);
     return gather(handle_for(positions), x, all_axes_of(index->rank) << axis);
 }
 
@@ -109,12 +121,14 @@ static node *one_hot(node *indices, i64 classes, jw_dtype dtype)
     jw_shape shape = shape_from(shape_of(indices));
     if (shape.rank++ < JW_MAX_RANK)
         shape.dim[indices->rank] = classes;
-    if (check_new_array(dtype, &shape, NULL) != JW_OK || !(indices = checked(indices, classes, false, classes)))
+    if (check_new_array(dtype, &shape, NULL) != JW_OK ||
+        !(indices = checked(indices, classes, false, classes)))
         return NULL;
     jw_shape column = shape;
     column.dim[indices->rank] = 1;
     node *labels = broadcast(reshape(indices, extents_of(&column)), extents_of(&shape));
-    node *choices = broadcast(iota(indices->dtype, (extents){1, &classes}, indices->device), extents_of(&shape));
+    node *choices = broadcast(iota(indices->dtype, (extents){1, &classes}, indices->device),
+                              extents_of(&shape));
     return cast(apply(OP_eq, labels, choices, NULL), dtype);
 }
 

@@ -49,7 +49,8 @@ static jw_status end(jw_scope name, jw_array survivor)
     while (scope && scope_name(scope).id != name.id)
         scope = scope_enclosing(scope);
     if (!scope)
-        return fail(JW_ERR_HANDLE, "scope %#lx is none, has ended, or is another thread's", name.id);
+        return fail(JW_ERR_HANDLE, "scope %#lx is none, has ended, or is another thread's",
+                    name.id);
     for (scope_index outside = scope_enclosing(scope); caller.innermost != outside;) {
         const handle_slot *slot = handle_find(survivor);
         if (slot && slot->scope == caller.innermost)
@@ -73,7 +74,10 @@ jw_array jw_end_with(jw_scope scope, jw_array x)
     return leave(handle_find(x)->scope == caller.frame ? x : jw_copy(x));
 }
 
-static jw_array copy(node *value, jw_array of) { return derived(value, (derivation){.kind = DERIVED_BY_COPY}, 1, &of); }
+static jw_array copy(node *value, jw_array of)
+{
+    return derived(value, (derivation){.kind = DERIVED_BY_COPY}, 1, &of);
+}
 
 jw_array jw_copy(jw_array x)
 {
@@ -103,7 +107,8 @@ void jw_release(jw_array x)
  * which is better fused. */
 static bool closes_a_pass(const handle_slot *old)
 {
-    return old->variable && is_pending(old->value) && !(old->scope && old->scope == caller.innermost);
+    return old->variable && is_pending(old->value) &&
+           !(old->scope && old->scope == caller.innermost);
 }
 
 static node *new_value(jw_array variable, jw_array x)
@@ -112,7 +117,8 @@ static node *new_value(jw_array variable, jw_array x)
     const node *old = value && variable.id ? handle_value(variable) : NULL;
     if (!value || (variable.id && !old))
         return NULL;
-    return value->weak && old && !old->weak ? conform(value, old->dtype, shape_of(old), old->device) : array_of(x);
+    return value->weak && old && !old->weak ? conform(value, old->dtype, shape_of(old), old->device)
+                                            : array_of(x);
 }
 
 static jw_status set(jw_array *variable, jw_array x)

@@ -20,8 +20,10 @@ static jw_shape matrices(jw_shape batch, i64 rows, i64 columns)
 
 static jw_status measure(product_shape *p, const node *a, const node *b)
 {
-    if (a->rank == 0 || b->rank == 0 || a->dim[a->rank - 1] != b->dim[b->rank > 1 ? b->rank - 2 : 0])
-        return fail(JW_ERR_SHAPE, "cannot multiply %s by %s", name_shape(shape_of(a)).text, name_shape(shape_of(b)).text);
+    if (a->rank == 0 || b->rank == 0 ||
+        a->dim[a->rank - 1] != b->dim[b->rank > 1 ? b->rank - 2 : 0])
+        return fail(JW_ERR_SHAPE, "cannot multiply %s by %s", name_shape(shape_of(a)).text,
+                    name_shape(shape_of(b)).text);
     *p = (product_shape){.batch = shape_from(batch_of(a)),
                          .rows = a->rank > 1 ? a->dim[a->rank - 2] : 1,
                          .depth = a->dim[a->rank - 1],
@@ -70,7 +72,8 @@ static jw_array product_of_matrices(const product_shape *p, jw_array left, jw_ar
         return error_value(fail(JW_ERR_LIMIT, "a matrix has at most 2^31 - 1 rows and columns"));
     jw_shape shape = matrices(p->batch, p->rows, p->columns);
     derivation how = {.kind = NODE_PRODUCT};
-    return derived(make(how, a->dtype, extents_of(&shape), a, b, NULL), how, 2, (jw_array[]){left, right});
+    return derived(make(how, a->dtype, extents_of(&shape), a, b, NULL), how, 2,
+                   (jw_array[]){left, right});
 }
 
 static jw_array matmul(jw_array left, jw_array right)
@@ -90,9 +93,12 @@ static jw_array matmul(jw_array left, jw_array right)
     bool tiled = p.rows > 1 && p.depth > 1 && p.columns > 1;
     bool native = tiled && is_half(p.dtype) && is_large_product(results, p.depth);
     jw_dtype dtype = native ? p.dtype : widened(p.dtype);
-    left = shaped(left, dtype, matrices(left_batch, p.rows, p.depth), matrices(p.batch, p.rows, p.depth));
-    right = shaped(right, dtype, matrices(right_batch, p.depth, p.columns), matrices(p.batch, p.depth, p.columns));
-    return shaped((tiled ? product_of_matrices : product_as_sum)(&p, left, right), p.dtype, p.result, p.result);
+    left = shaped(left, dtype, matrices(left_batch, p.rows, p.depth),
+                  matrices(p.batch, p.rows, p.depth));
+    right = shaped(right, dtype, matrices(right_batch, p.depth, p.columns),
+                   matrices(p.batch, p.depth, p.columns));
+    return shaped((tiled ? product_of_matrices : product_as_sum)(&p, left, right), p.dtype,
+                  p.result, p.result);
 }
 
 jw_array jw_matmul(jw_array a, jw_array b)

@@ -15,7 +15,8 @@ node *positions_in(const node *x);
 
 /* Positions are in range, and repeat only along `repeating` of their axes. */
 jw_array gather(jw_array positions, jw_array source, axis_set repeating);
-jw_array scatter(opcode op, jw_array values, jw_array positions, jw_array target, axis_set repeating);
+jw_array scatter(opcode op, jw_array values, jw_array positions, jw_array target,
+                 axis_set repeating);
 
 /* Byte i of `order` names the axis of x that becomes axis i. */
 jw_array permute(jw_array x, u64 order);

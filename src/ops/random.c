@@ -7,7 +7,10 @@
 jw_key jw_seed(uint64_t seed) { return (jw_key){scramble(seed + 0x9E3779B97F4A7C15)}; }
 jw_key jw_fold(jw_key key, uint64_t n) { return jw_seed(key.bits ^ scramble(~n)); }
 
-static node *with(opcode op, node *x, u64 operand) { return apply(op, x, integer_like(x, (i64)operand), NULL); }
+static node *with(opcode op, node *x, u64 operand)
+{
+    return apply(op, x, integer_like(x, (i64)operand), NULL);
+}
 
 static int precision_of(jw_dtype dtype)
 {
@@ -25,7 +28,8 @@ static node *uniform(jw_dtype dtype, node *positions, jw_key key)
     } else {
         bits = cast(bits, JW_U32);
     }
-    node *whole = cast(with(OP_shift_right, bits, (u64)((dtype == JW_F64 ? 64 : 32) - precision)), widened(dtype));
+    node *whole = cast(with(OP_shift_right, bits, (u64)((dtype == JW_F64 ? 64 : 32) - precision)),
+                       widened(dtype));
     return cast(apply(OP_mul, whole, real_like(whole, ldexp(1, -precision)), NULL), dtype);
 }
 
@@ -39,10 +43,12 @@ static node *normal(jw_dtype dtype, node *positions, jw_key key)
 static node *positions_for(jw_dtype dtype, const jw_shape *shape)
 {
     int device;
-    return check_new_array(dtype, shape, &device) == JW_OK ? iota(JW_U64, extents_of(shape), device) : NULL;
+    return check_new_array(dtype, shape, &device) == JW_OK ? iota(JW_U64, extents_of(shape), device)
+                                                           : NULL;
 }
 
-static jw_array draw(node *(*distribution)(jw_dtype, node *, jw_key), jw_dtype dtype, const jw_shape *shape, jw_key key)
+static jw_array draw(node *(*distribution)(jw_dtype, node *, jw_key), jw_dtype dtype,
+                     const jw_shape *shape, jw_key key)
 {
     node *positions = positions_for(dtype, shape);
     if (positions && !is_float(dtype))
@@ -70,8 +76,10 @@ static jw_array permutation(jw_dtype dtype, jw_shape shape, jw_key key)
     i64 n = shape.dim[0];
     u64 greatest = is_float(dtype) ? UINT64_C(1) << precision_of(dtype) : greatest_integer(dtype);
     if (n > 0 && (u64)n - 1 > greatest)
-        return error_value(fail(JW_ERR_DTYPE, "%s cannot hold %ld different numbers", dtypes[dtype].name, n));
-    node *shuffled = apply(OP_shuffle, positions, integer_like(positions, n), integer_like(positions, (i64)key.bits));
+        return error_value(
+            fail(JW_ERR_DTYPE, "%s cannot hold %ld different numbers", dtypes[dtype].name, n));
+    node *shuffled = apply(OP_shuffle, positions, integer_like(positions, n),
+                           integer_like(positions, (i64)key.bits));
     return handle_for(cast(shuffled, dtype));
 }
 

@@ -18,9 +18,13 @@ static node *fold_node(opcode op, node *x, axis_set axes, extents result)
         return constant(x->dtype, result, fold_identity(op, x->dtype), x->device);
     if (count_along(shape_of(x), axes) == 1)
         return reshape(x, result);
-    for (reduction_split split; x && (split = split_reduction(x, axes)).piece; axes = split.remaining)
-        x = make((derivation){NODE_REDUCE, (u8)op, (u8)axes, .value = split.piece}, x->dtype, (extents){2, split.dim}, x, NULL, NULL);
-    return x ? make((derivation){NODE_REDUCE, (u8)op, .axes = (u8)axes}, x->dtype, result, x, NULL, NULL) : NULL;
+    for (reduction_split split; x && (split = split_reduction(x, axes)).piece;
+         axes = split.remaining)
+        x = make((derivation){NODE_REDUCE, (u8)op, (u8)axes, .value = split.piece}, x->dtype,
+                 (extents){2, split.dim}, x, NULL, NULL);
+    return x ? make((derivation){NODE_REDUCE, (u8)op, .axes = (u8)axes}, x->dtype, result, x, NULL,
+                    NULL)
+             : NULL;
 }
 
 jw_array fold(opcode op, jw_array x, axis_set axes, bool keep)
@@ -29,7 +33,8 @@ jw_array fold(opcode op, jw_array x, axis_set axes, bool keep)
     if (!value)
         return failure();
     jw_shape shape = reduced_shape(shape_of(value), axes, keep);
-    return derived(fold_node(op, value, axes, extents_of(&shape)), (derivation){NODE_REDUCE, (u8)op, .axes = (u8)axes}, 1, &x);
+    return derived(fold_node(op, value, axes, extents_of(&shape)),
+                   (derivation){NODE_REDUCE, (u8)op, .axes = (u8)axes}, 1, &x);
 }
 
 /* A public reduction's checked arguments. */
@@ -41,8 +46,14 @@ typedef struct {
     i64 count; /* of the elements behind each result */
 } reduction;
 
-static jw_array over(const reduction *r, opcode op, jw_array x) { return fold(op, x, r->axes, r->keep); }
-static jw_array keeping(const reduction *r, opcode op, jw_array x) { return fold(op, x, r->axes, true); }
+static jw_array over(const reduction *r, opcode op, jw_array x)
+{
+    return fold(op, x, r->axes, r->keep);
+}
+static jw_array keeping(const reduction *r, opcode op, jw_array x)
+{
+    return fold(op, x, r->axes, true);
+}
 
 static jw_array as(jw_array x, jw_dtype dtype)
 {
@@ -50,7 +61,10 @@ static jw_array as(jw_array x, jw_dtype dtype)
     return value && value->dtype == dtype && !value->weak ? x : jw_cast(x, dtype);
 }
 
-static jw_dtype floating_dtype(const reduction *r) { return is_float(r->value->dtype) ? r->value->dtype : JW_F32; }
+static jw_dtype floating_dtype(const reduction *r)
+{
+    return is_float(r->value->dtype) ? r->value->dtype : JW_F32;
+}
 static jw_array floating(const reduction *r) { return as(r->x, widened(floating_dtype(r))); }
 
 static jw_array total(const reduction *r, opcode op)
@@ -63,40 +77,51 @@ static jw_array total(const reduction *r, opcode op)
 static jw_array extreme(const reduction *r, opcode op, bool keep)
 {
     if (r->count == 0)
-        return error_value(fail(JW_ERR_SHAPE, "shape %s has no element along the reduced axes", name_shape(shape_of(r->value)).text));
+        return error_value(fail(JW_ERR_SHAPE, "shape %s has no element along the reduced axes",
+                                name_shape(shape_of(r->value)).text));
     return as(fold(op, as(r->x, widened(r->value->dtype)), r->axes, keep), r->value->dtype);
 }
 
-/* The least position that holds the extreme. A NaN equals nothing, but is the extreme if present. */
+/* The least position that holds the extreme. A NaN equals nothing, but is the extreme if present.
+ */
 static jw_array position_of_extreme(const reduction *r, opcode op)
 {
     jw_array hit = jw_eq(r->x, extreme(r, op, true));
     if (is_float(r->value->dtype))
         hit = jw_bitwise_or(hit, jw_isnan(r->x));
     jw_shape along = reduced_shape(shape_of(r->value), ~r->axes, true);
-    jw_array positions = handle_for(iota(position_dtype(r->count), extents_of(&along), r->value->device));
+    jw_array positions =
+        handle_for(iota(position_dtype(r->count), extents_of(&along), r->value->device));
     return as(over(r, OP_fold_minimum, jw_where(hit, positions, r->count)), JW_I64);
 }
 
-static jw_array any_of(const reduction *r, jw_array truth) { return jw_cast(over(r, OP_fold_maximum, jw_cast(truth, JW_U32)), JW_BOOL); }
+static jw_array any_of(const reduction *r, jw_array truth)
+{
+    return jw_cast(over(r, OP_fold_maximum, jw_cast(truth, JW_U32)), JW_BOOL);
+}
 
 static jw_array variance(const reduction *r, double correction)
 {
     jw_array x = floating(r);
     jw_array deviation = jw_sub(x, jw_div(keeping(r, OP_fold_add, x), r->count));
     double freedom = (double)r->count - correction;
-    return jw_div(over(r, OP_fold_add, jw_square(deviation)), freedom > 0 ? freedom : __builtin_nan(""));
+    return jw_div(over(r, OP_fold_add, jw_square(deviation)),
+                  freedom > 0 ? freedom : __builtin_nan(""));
 }
 
 /* Subtracting it keeps exp from overflowing, and changes neither the result nor its gradient. */
-static jw_array peak(const reduction *r, jw_array x) { return jw_detach(keeping(r, OP_fold_maximum, x)); }
+static jw_array peak(const reduction *r, jw_array x)
+{
+    return jw_detach(keeping(r, OP_fold_maximum, x));
+}
 
 static jw_array log_sum_exp(const reduction *r)
 {
     jw_array x = floating(r), top = peak(r, x);
     top = jw_where(jw_isfinite(top), top, 0);
     jw_array sum = over(r, OP_fold_add, jw_exp(jw_sub(x, top)));
-    return jw_add(jw_log(sum), jw_reshape(top, reduced_shape(shape_of(r->value), r->axes, r->keep)));
+    return jw_add(jw_log(sum),
+                  jw_reshape(top, reduced_shape(shape_of(r->value), r->axes, r->keep)));
 }
 
 static jw_array softmax(const reduction *r)
@@ -115,9 +140,9 @@ static bool begin(reduction *r, jw_array x, jw_axes axes)
 }
 
 /* The body of a public reduction, given its value as an expression in `r`. */
-#define REDUCTION(...)                                              \
-    reduction checked, *r = &checked;                               \
-    enter(__func__);                                                \
+#define REDUCTION(...)                \
+    reduction checked, *r = &checked; \
+    enter(__func__);                  \
     return leave(begin(r, x, axes) ? (__VA_ARGS__) : failure())
 
 jw_array jw_sum(jw_array x, jw_axes axes) { REDUCTION(total(r, OP_fold_add)); }
@@ -127,9 +152,15 @@ jw_array jw_max(jw_array x, jw_axes axes) { REDUCTION(extreme(r, OP_fold_maximum
 jw_array jw_argmin(jw_array x, jw_axes axes) { REDUCTION(position_of_extreme(r, OP_fold_minimum)); }
 jw_array jw_argmax(jw_array x, jw_axes axes) { REDUCTION(position_of_extreme(r, OP_fold_maximum)); }
 jw_array jw_any(jw_array x, jw_axes axes) { REDUCTION(any_of(r, as(x, JW_BOOL))); }
-jw_array jw_all(jw_array x, jw_axes axes) { REDUCTION(jw_logical_not(any_of(r, jw_logical_not(x)))); }
+jw_array jw_all(jw_array x, jw_axes axes)
+{
+    REDUCTION(jw_logical_not(any_of(r, jw_logical_not(x))));
+}
 jw_array jw_softmax(jw_array x, jw_axes axes) { REDUCTION(as(softmax(r), floating_dtype(r))); }
-jw_array jw_logsumexp(jw_array x, jw_axes axes) { REDUCTION(as(log_sum_exp(r), floating_dtype(r))); }
+jw_array jw_logsumexp(jw_array x, jw_axes axes)
+{
+    REDUCTION(as(log_sum_exp(r), floating_dtype(r)));
+}
 
 jw_array jw_mean(jw_array x, jw_axes axes)
 {

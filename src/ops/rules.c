@@ -6,7 +6,10 @@ static const jw_array none = {0};
 
 /* g times a derivative. Where g is zero so is the product, even if the derivative is not finite:
  * that keeps the branch that jw_where did not take out of the gradient. */
-static jw_array scale(jw_array g, jw_array derivative) { return elementwise(OP_scale, (jw_array[]){g, derivative}); }
+static jw_array scale(jw_array g, jw_array derivative)
+{
+    return elementwise(OP_scale, (jw_array[]){g, derivative});
+}
 
 static jw_array unary_derivative(opcode op, jw_array x, jw_array y)
 {
@@ -44,7 +47,8 @@ static jw_array unary_derivative(opcode op, jw_array x, jw_array y)
 static jw_array power_derivative(jw_array base, jw_array exponent, jw_array y, int which)
 {
     if (which == 0)
-        return jw_where(jw_eq(exponent, 0), 0, jw_mul(exponent, jw_pow(base, jw_sub(exponent, 1.0))));
+        return jw_where(jw_eq(exponent, 0), 0,
+                        jw_mul(exponent, jw_pow(base, jw_sub(exponent, 1.0))));
     return jw_mul(y, jw_log(jw_where(jw_eq(base, 0), 1, base)));
 }
 
@@ -82,9 +86,12 @@ static jw_array through_elementwise(const step *s, int which, jw_array g)
     if (op == OP_neg || op == OP_sub)
         return jw_neg(g);
     if (op == OP_select)
-        return which == 0 ? none : which == 1 ? jw_where(s->operands[0], g, 0) : jw_where(s->operands[0], 0, g);
+        return which == 0   ? none
+               : which == 1 ? jw_where(s->operands[0], g, 0)
+                            : jw_where(s->operands[0], 0, g);
     if (op == OP_maximum || op == OP_minimum)
-        return share_of_winner(op == OP_maximum ? jw_gt(own, other) : jw_lt(own, other), jw_eq(own, other), g);
+        return share_of_winner(op == OP_maximum ? jw_gt(own, other) : jw_lt(own, other),
+                               jw_eq(own, other), g);
     jw_array slope = derivative(s, which);
     return slope.id ? scale(g, slope) : none;
 }
@@ -92,7 +99,8 @@ static jw_array through_elementwise(const step *s, int which, jw_array g)
 /* The product of the others, without dividing by zero. */
 static jw_array product_derivative(jw_array x, axis_set axes)
 {
-    jw_array is_zero = jw_eq(x, 0), nonzero = jw_where(is_zero, 1, x), zeros = jw_cast(is_zero, JW_I32);
+    jw_array is_zero = jw_eq(x, 0), nonzero = jw_where(is_zero, 1, x),
+             zeros = jw_cast(is_zero, JW_I32);
     jw_array other_zeros = jw_sub(fold(OP_fold_add, zeros, axes, true), zeros);
     return jw_where(other_zeros, 0, jw_div(fold(OP_fold_mul, nonzero, axes, true), nonzero));
 }
@@ -109,7 +117,8 @@ static jw_array through_fold(const step *s, jw_array g)
     if (s->how.op == OP_fold_mul)
         return scale(g, product_derivative(x, s->how.axes));
     jw_array wins = jw_eq(x, jw_reshape(s->y, kept));
-    return jw_where(wins, jw_div(g, fold(OP_fold_add, jw_cast(wins, JW_I32), s->how.axes, true)), 0);
+    return jw_where(wins, jw_div(g, fold(OP_fold_add, jw_cast(wins, JW_I32), s->how.axes, true)),
+                    0);
 }
 
 static jw_array zeros_like(jw_array x, jw_dtype dtype)
@@ -121,14 +130,16 @@ static jw_array zeros_like(jw_array x, jw_dtype dtype)
 static jw_array through_slice(const step *s, jw_array g)
 {
     const node *x = array_of(s->operands[0]);
-    node *positions = slice(positions_in(x), s->how.axes, s->how.value, s->how.step, jw_dim(s->y, s->how.axes));
+    node *positions =
+        slice(positions_in(x), s->how.axes, s->how.value, s->how.step, jw_dim(s->y, s->how.axes));
     return scatter(OP_scatter, g, handle_for(positions), zeros_like(s->operands[0], x->dtype), 0);
 }
 
 static jw_array through_gather(const step *s, jw_array g)
 {
     jw_dtype dtype = widened(jw_dtype_of(s->y));
-    return scatter(OP_scatter_add, jw_cast(g, dtype), s->operands[0], zeros_like(s->operands[1], dtype), s->how.axes);
+    return scatter(OP_scatter_add, jw_cast(g, dtype), s->operands[0],
+                   zeros_like(s->operands[1], dtype), s->how.axes);
 }
 
 static jw_array through_scatter(const step *s, int which, jw_array g)
@@ -155,7 +166,8 @@ jw_array pull_back(const step *s, int which, jw_array g)
     switch (s->how.kind) {
     case NODE_ELEMENTWISE: return through_elementwise(s, which, g);
     case NODE_REDUCE: return through_fold(s, g);
-    case NODE_PRODUCT: return which ? jw_matmul(jw_transpose(x), g) : jw_matmul(g, jw_transpose(s->operands[1]));
+    case NODE_PRODUCT:
+        return which ? jw_matmul(jw_transpose(x), g) : jw_matmul(g, jw_transpose(s->operands[1]));
     case NODE_GATHER: return through_gather(s, g);
     case NODE_SCATTER: return through_scatter(s, which, g);
     case NODE_RESHAPE: return jw_reshape(g, jw_shape_of(x));

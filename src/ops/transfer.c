@@ -10,7 +10,8 @@ static jw_status check_bytes(jw_dtype dtype, extents shape, const void *data, si
 {
     size_t needed = (size_t)count_of(shape) * dtypes[dtype].size;
     if (bytes != needed)
-        return fail(JW_ERR_ARG, "%s of shape %s takes %zu bytes, not %zu", dtypes[dtype].name, name_shape(shape).text, needed, bytes);
+        return fail(JW_ERR_ARG, "%s of shape %s takes %zu bytes, not %zu", dtypes[dtype].name,
+                    name_shape(shape).text, needed, bytes);
     return data || !bytes ? JW_OK : fail(JW_ERR_ARG, "the host memory is NULL");
 }
 
@@ -43,7 +44,8 @@ static jw_status download(node *value, void *out, const char *cause)
     if (size_of(value) > 0) {
         TRY(buffer_will_read(value->buffer, on));
         unlock_graph();
-        jw_status status = on->device->backend->download(on, out, value->buffer->memory, value->buffer->size);
+        jw_status status =
+            on->device->backend->download(on, out, value->buffer->memory, value->buffer->size);
         lock_graph();
         TRY(status);
     }
@@ -61,7 +63,8 @@ static bool are_all_0_or_1(const u8 *bytes, size_t count)
 static node *from_host(jw_dtype dtype, const jw_shape *shape, const void *data, size_t bytes)
 {
     int device;
-    if (check_new_array(dtype, shape, &device) != JW_OK || check_bytes(dtype, extents_of(shape), data, bytes) != JW_OK)
+    if (check_new_array(dtype, shape, &device) != JW_OK ||
+        check_bytes(dtype, extents_of(shape), data, bytes) != JW_OK)
         return NULL;
     bool loose_truth = dtype == JW_BOOL && !are_all_0_or_1(data, bytes);
     return cast(upload(loose_truth ? JW_U8 : dtype, extents_of(shape), data, device), dtype);
@@ -102,7 +105,8 @@ static jw_status read_item(jw_array x, item *out)
     if (!value)
         return error_latest_status();
     if (size_of(value) != 1)
-        return fail(JW_ERR_SHAPE, "needs one element, not shape %s", name_shape(shape_of(value)).text);
+        return fail(JW_ERR_SHAPE, "needs one element, not shape %s",
+                    name_shape(shape_of(value)).text);
     *out = (item){value->weak ? (u64)value->value : 0, value->dtype};
     if (value->weak)
         return JW_OK;
@@ -162,5 +166,6 @@ jw_array jw_to_device(jw_array x, jw_device device)
     enter(__func__);
     node *value = handle_value(x);
     const struct device *to = value ? device_named(device) : NULL;
-    return leave(to ? derived(moved(value, to), (derivation){.kind = DERIVED_BY_TRANSFER}, 1, &x) : failure());
+    return leave(to ? derived(moved(value, to), (derivation){.kind = DERIVED_BY_TRANSFER}, 1, &x)
+                    : failure());
 }

@@ -11,7 +11,8 @@ static jw_status infer_length(jw_shape *shape, const node *x)
     TRY(check_shape(&known));
     i64 count = count_of(extents_of(&known));
     if (unknown >= 0 ? count == 0 || size_of(x) % count != 0 : count != size_of(x))
-        return fail(JW_ERR_SHAPE, "cannot reshape %s to %s", name_shape(shape_of(x)).text, name_shape(extents_of(shape)).text);
+        return fail(JW_ERR_SHAPE, "cannot reshape %s to %s", name_shape(shape_of(x)).text,
+                    name_shape(extents_of(shape)).text);
     if (unknown >= 0)
         shape->dim[unknown] = size_of(x) / count;
     return JW_OK;
@@ -22,15 +23,18 @@ jw_array jw_reshape(jw_array x, jw_shape shape)
     enter(__func__);
     node *value = array_of(x);
     bool valid = value && infer_length(&shape, value) == JW_OK;
-    return leave(valid ? derived_by(NODE_RESHAPE, reshape(value, extents_of(&shape)), x) : failure());
+    return leave(valid ? derived_by(NODE_RESHAPE, reshape(value, extents_of(&shape)), x)
+                       : failure());
 }
 
 jw_array jw_broadcast(jw_array x, jw_shape shape)
 {
     enter(__func__);
     node *value = array_of(x);
-    bool valid = value && check_shape(&shape) == JW_OK && check_broadcast(value, extents_of(&shape)) == JW_OK;
-    return leave(valid ? derived_by(NODE_BROADCAST, broadcast(value, extents_of(&shape)), x) : failure());
+    bool valid = value && check_shape(&shape) == JW_OK &&
+                 check_broadcast(value, extents_of(&shape)) == JW_OK;
+    return leave(valid ? derived_by(NODE_BROADCAST, broadcast(value, extents_of(&shape)), x)
+                       : failure());
 }
 
 jw_array permute(jw_array x, u64 order)
@@ -49,7 +53,8 @@ static jw_status encode_order(const node *x, size_t n, const int *axes, u64 *ord
 {
     axis_set seen = 0;
     if (n != x->rank || (n > 0 && !axes))
-        return fail(JW_ERR_ARG, "shape %s needs %d axes, not %zu", name_shape(shape_of(x)).text, x->rank, axes ? n : 0);
+        return fail(JW_ERR_ARG, "shape %s needs %d axes, not %zu", name_shape(shape_of(x)).text,
+                    x->rank, axes ? n : 0);
     for (size_t i = 0; i < n; i++) {
         int axis = axes[i];
         TRY(resolve_axis(&axis, shape_of(x)));
@@ -66,7 +71,8 @@ jw_array jw_permute_n(jw_array x, size_t n, const int *axes)
     enter(__func__);
     const node *value = array_of(x);
     u64 order = 0;
-    return leave(value && encode_order(value, n, axes, &order) == JW_OK ? permute(x, order) : failure());
+    return leave(value && encode_order(value, n, axes, &order) == JW_OK ? permute(x, order)
+                                                                        : failure());
 }
 
 static jw_array transpose(jw_array x)
@@ -75,7 +81,8 @@ static jw_array transpose(jw_array x)
     if (!value)
         return failure();
     if (value->rank < 2)
-        return error_value(fail(JW_ERR_SHAPE, "needs two axes, and the shape is %s", name_shape(shape_of(value)).text));
+        return error_value(fail(JW_ERR_SHAPE, "needs two axes, and the shape is %s",
+                                name_shape(shape_of(value)).text));
     u64 order = 0;
     for (u64 i = 0, last = value->rank - 1U; i <= last; i++)
         order |= (i == last ? i - 1 : i == last - 1 ? last : i) << 8 * i;
@@ -94,8 +101,10 @@ static jw_array roll(jw_array x, int axis, i64 shift)
     if (!value || resolve_axis(&axis, shape_of(value)) != JW_OK)
         return failure();
     i64 length = value->dim[axis];
-    derivation how = {NODE_ROLL, 0, (u8)axis, .value = length ? (shift % length + length) % length : 0};
-    return derived(how.value ? make(how, value->dtype, shape_of(value), value, NULL, NULL) : value, how, 1, &x);
+    derivation how = {NODE_ROLL, 0, (u8)axis,
+                      .value = length ? (shift % length + length) % length : 0};
+    return derived(how.value ? make(how, value->dtype, shape_of(value), value, NULL, NULL) : value,
+                   how, 1, &x);
 }
 
 jw_array jw_roll(jw_array x, int axis, int64_t shift)
@@ -105,7 +114,10 @@ jw_array jw_roll(jw_array x, int axis, int64_t shift)
 }
 
 jw_range jw_span(int64_t start, int64_t stop) { return (jw_range){start, stop, 1}; }
-jw_range jw_span_by(int64_t start, int64_t stop, int64_t step) { return (jw_range){start, stop, step}; }
+jw_range jw_span_by(int64_t start, int64_t stop, int64_t step)
+{
+    return (jw_range){start, stop, step};
+}
 
 /* As Python does it: -1 stands before the first element when walking backwards. */
 static i64 clamp_bound(i64 bound, i64 length, bool backwards)

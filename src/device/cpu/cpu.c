@@ -26,8 +26,9 @@ static _Thread_local queue *unfinished;
 static void run_block(const void *context, u64 block)
 {
     const job *self = context;
-    self->kernel.code(self->words,
-                      &(cpu_context){.block = block, .math = isa->math, .script = self->kernel.script});
+    self->kernel.code(
+        self->words,
+        &(cpu_context){.block = block, .math = isa->math, .script = self->kernel.script});
 }
 
 static void run_tile(const void *context, u64 block)

@@ -2,10 +2,11 @@
 
 #include "device/cpu/cpu.h"
 
-#define INSTRUCTION_SET(name, target)                                        \
-    cpu_kernel interpret_32_##name, interpret_64_##name;                     \
-    extern math_routine *const math_##name[OP_COUNT][2];                     \
-    static const instruction_set name = {target, {interpret_32_##name, interpret_64_##name}, math_##name}
+#define INSTRUCTION_SET(name, target)                    \
+    cpu_kernel interpret_32_##name, interpret_64_##name; \
+    extern math_routine *const math_##name[OP_COUNT][2]; \
+    static const instruction_set name = {                \
+        target, {interpret_32_##name, interpret_64_##name}, math_##name}
 
 #ifdef __x86_64__
 

@@ -4,7 +4,7 @@
 #include "kernels/contract.h"
 
 typedef struct {
-    const char *target; /* as -march names it */
+    const char *target;          /* as -march names it */
     cpu_kernel *interpreters[2]; /* with 32-bit cells, and with 64 */
     math_routine *const (*math)[2];
 } instruction_set;

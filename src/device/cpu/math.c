@@ -1,4 +1,5 @@
-/* The op table's library functions over arrays, from SLEEF. Built for each instruction set (ISA). */
+/* The op table's library functions over arrays, from SLEEF. Built for each instruction set (ISA).
+ */
 #include <math.h>
 #include <sleef.h>
 #include <string.h>
@@ -20,20 +21,20 @@
 #endif
 
 /* SLEEF's pow overflows a little early, so libm confirms its infinities. */
-#define ROUTINE(type, name, arity)                                             \
-    static void name##_##type(void *x, const void *y, int n)                   \
-    {                                                                          \
-        for (size_t at = 0; at < (size_t)n * sizeof(type); at += VECTOR_BYTES) { \
-            type __attribute__((vector_size(VECTOR_BYTES))) a, b;              \
-            memcpy(&a, (char *)x + at, VECTOR_BYTES);                          \
-            if ((arity) > 1)                                                   \
-                memcpy(&b, (const char *)y + at, VECTOR_BYTES);                \
-            __auto_type result = SLEEF_##type(name) OPERANDS_##arity; \
+#define ROUTINE(type, name, arity)                                                          \
+    static void name##_##type(void *x, const void *y, int n)                                \
+    {                                                                                       \
+        for (size_t at = 0; at < (size_t)n * sizeof(type); at += VECTOR_BYTES) {            \
+            type __attribute__((vector_size(VECTOR_BYTES))) a, b;                           \
+            memcpy(&a, (char *)x + at, VECTOR_BYTES);                                       \
+            if ((arity) > 1)                                                                \
+                memcpy(&b, (const char *)y + at, VECTOR_BYTES);                             \
+            __auto_type result = SLEEF_##type(name) OPERANDS_##arity;                       \
             for (size_t l = 0; OP_##name == OP_pow && l < VECTOR_BYTES / sizeof(type); l++) \
-                if (isinf(result[l])) \
-                    result[l] = (type)pow(a[l], b[l]); \
-            memcpy((char *)x + at, &result, VECTOR_BYTES);                          \
-        }                                                                      \
+                if (isinf(result[l]))                                                       \
+                    result[l] = (type)pow(a[l], b[l]);                                      \
+            memcpy((char *)x + at, &result, VECTOR_BYTES);                                  \
+        }                                                                                   \
     }
 
 #define ROUTINES(name, arity, takes, gives, cost) \

@@ -1,4 +1,5 @@
-/* A CPU stream: jobs that run in order, on whichever thread needs them done. It has its own lock. */
+/* A CPU stream: jobs that run in order, on whichever thread needs them done. It has its own lock.
+ */
 #pragma once
 
 #include <jitweld.h>
@@ -15,7 +16,7 @@ typedef struct job {
         struct {
             cpu_kernel *code;
             const tape *script;
-            void *result; /* of a product with no kernel */
+            void *result;   /* of a product with no kernel */
             jw_dtype dtype; /* of a product; else 0 */
             u64 blocks;
             int threads;

@@ -39,23 +39,23 @@ static panel panel_of(const u64 *word, const cursor *at, int side, size_t size)
 }
 
 #define PITCH(p) (int)((p).depth_stride == 1 ? (p).stride : (p).depth_stride)
-#define GEMM(name, out, left, right, depth, kept)                                                 \
-    name(CblasRowMajor, (left).depth_stride == 1 ? CblasNoTrans : CblasTrans,                     \
-         (right).depth_stride == 1 ? CblasTrans : CblasNoTrans, (int)(left).lines,                \
-         (int)(right).lines, (int)(depth), 1, (left).first, PITCH(left), (right).first,           \
+#define GEMM(name, out, left, right, depth, kept)                                       \
+    name(CblasRowMajor, (left).depth_stride == 1 ? CblasNoTrans : CblasTrans,           \
+         (right).depth_stride == 1 ? CblasTrans : CblasNoTrans, (int)(left).lines,      \
+         (int)(right).lines, (int)(depth), 1, (left).first, PITCH(left), (right).first, \
          PITCH(right), kept, out, CPU_TILE_COLUMNS)
 
-#define MULTIPLY_INTEGERS(T)                                                                   \
-    static void multiply_##T(T out[], panel left, panel right, i64 depth)                      \
-    {                                                                                          \
-        const T *a = left.first, *b = right.first;                                             \
-        for (i64 i = 0; i < left.lines; i++, out += CPU_TILE_COLUMNS) {                        \
-            memset(out, 0, CPU_TILE_COLUMNS * sizeof(T));                                      \
-            for (i64 k = 0; k < depth; k++)                                                    \
-                for (i64 j = 0; j < right.lines; j++)                                          \
-                    out[j] += a[i * left.stride + k * left.depth_stride] *                     \
-                              b[j * right.stride + k * right.depth_stride];                    \
-        }                                                                                      \
+#define MULTIPLY_INTEGERS(T)                                                \
+    static void multiply_##T(T out[], panel left, panel right, i64 depth)   \
+    {                                                                       \
+        const T *a = left.first, *b = right.first;                          \
+        for (i64 i = 0; i < left.lines; i++, out += CPU_TILE_COLUMNS) {     \
+            memset(out, 0, CPU_TILE_COLUMNS * sizeof(T));                   \
+            for (i64 k = 0; k < depth; k++)                                 \
+                for (i64 j = 0; j < right.lines; j++)                       \
+                    out[j] += a[i * left.stride + k * left.depth_stride] *  \
+                              b[j * right.stride + k * right.depth_stride]; \
+        }                                                                   \
     }
 MULTIPLY_INTEGERS(u32)
 MULTIPLY_INTEGERS(u64)
@@ -66,7 +66,8 @@ static panel widen(f32 *out, panel halves, jw_dtype dtype, i64 from, i64 depth)
 {
     for (i64 i = 0; i < halves.lines; i++)
         for (i64 k = 0; k < depth; k++) {
-            u16 half = ((const u16 *)halves.first)[i * halves.stride + (from + k) * halves.depth_stride];
+            u16 half =
+                ((const u16 *)halves.first)[i * halves.stride + (from + k) * halves.depth_stride];
             out[i * WIDENED_DEPTH + k] = dtype == JW_F16 ? f16_value(half) : bf16_value(half);
         }
     return (panel){out, halves.lines, WIDENED_DEPTH, 1};

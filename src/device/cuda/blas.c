@@ -9,19 +9,20 @@
 #include "config.h"
 #include "device/cuda/driver.h"
 
-#define BLAS_CALLS(X)                                                           \
-    X(cublasCreate) X(cublasSetStream) X(cublasSetMathMode) X(cublasGetStatusString) \
-    X(cublasGemmStridedBatchedEx_64)
+#define BLAS_CALLS(X)  \
+    X(cublasCreate)    \
+    X(cublasSetStream) \
+    X(cublasSetMathMode) X(cublasGetStatusString) X(cublasGemmStridedBatchedEx_64)
 
 static struct {
     BLAS_CALLS(AS_POINTER)
 } blas;
 static char problem[256];
 
-#define BLAS(call, ...)                                                                       \
-    do {                                                                                      \
-        cublasStatus_t result_ = blas.call(__VA_ARGS__);                                      \
-        if (result_ != CUBLAS_STATUS_SUCCESS)                                                 \
+#define BLAS(call, ...)                                                                           \
+    do {                                                                                          \
+        cublasStatus_t result_ = blas.call(__VA_ARGS__);                                          \
+        if (result_ != CUBLAS_STATUS_SUCCESS)                                                     \
             return fail(JW_ERR_DEVICE, #call " failed: %s", blas.cublasGetStatusString(result_)); \
     } while (0)
 
@@ -64,8 +65,10 @@ static i64 pitch_of(const factor *matrix)
  * covers the batch's innermost digit. */
 static jw_status multiply_run(void *handle, const library_product *work, u64 first, u64 count)
 {
-    static const cudaDataType types[] = {
-        [JW_F16] = CUDA_R_16F, [JW_BF16] = CUDA_R_16BF, [JW_F32] = CUDA_R_32F, [JW_F64] = CUDA_R_64F};
+    static const cudaDataType types[] = {[JW_F16] = CUDA_R_16F,
+                                         [JW_BF16] = CUDA_R_16BF,
+                                         [JW_F32] = CUDA_R_32F,
+                                         [JW_F64] = CUDA_R_64F};
     static const f32 scales[] = {1, 0};
     static const f64 wide_scales[] = {1, 0};
     const product_words *product = (const product_words *)(work->words + HEADER_WORDS);
@@ -74,11 +77,12 @@ static jw_status multiply_run(void *handle, const library_product *work, u64 fir
     i64 size = (i64)dtypes[work->dtype].size;
     cudaDataType type = types[work->dtype];
     bool wide = work->dtype == JW_F64;
-    BLAS(cublasGemmStridedBatchedEx_64, handle, right->depth_stride == 1 ? CUBLAS_OP_T : CUBLAS_OP_N,
+    BLAS(cublasGemmStridedBatchedEx_64, handle,
+         right->depth_stride == 1 ? CUBLAS_OP_T : CUBLAS_OP_N,
          left->depth_stride == 1 ? CUBLAS_OP_N : CUBLAS_OP_T, columns, rows, (i64)product->depth,
          wide ? (const void *)&wide_scales[0] : &scales[0],
-         (const char *)right->origin + batch_offset(product, 1, first) * size, type, pitch_of(right),
-         count > 1 ? (i64)product->batch[0].stride[1] : 0,
+         (const char *)right->origin + batch_offset(product, 1, first) * size, type,
+         pitch_of(right), count > 1 ? (i64)product->batch[0].stride[1] : 0,
          (const char *)left->origin + batch_offset(product, 0, first) * size, type, pitch_of(left),
          count > 1 ? (i64)product->batch[0].stride[0] : 0,
          wide ? (const void *)&wide_scales[1] : &scales[1],

@@ -53,7 +53,10 @@ static void cuda_release(stream *after, void *memory)
         driver.cuMemFree((CUdeviceptr)memory);
 }
 
-static bool cuda_is_idle(stream *self) { return driver.cuStreamQuery(handle_of(self)) == CUDA_SUCCESS; }
+static bool cuda_is_idle(stream *self)
+{
+    return driver.cuStreamQuery(handle_of(self)) == CUDA_SUCCESS;
+}
 
 static jw_status cuda_follow(stream *self, stream *other)
 {
@@ -89,9 +92,11 @@ static unsigned shared_bytes(const launch *work)
 static u64 blocks_of(const launch *work)
 {
     kernel_form form = work->form;
-    u64 lanes = work->kernel ? (u64)form.packs * GPU_WIDTH : (u64)GPU_SLOT_BYTES / (form.wide ? 8U : 4U);
-    block_shape block = {form.group, GPU_THREADS / (u64)form.group, GPU_WIDTH,
-                         lanes * GPU_THREADS, GPU_TILE, GPU_TILE};
+    u64 lanes =
+        work->kernel ? (u64)form.packs * GPU_WIDTH : (u64)GPU_SLOT_BYTES / (form.wide ? 8U : 4U);
+    block_shape block = {form.group, GPU_THREADS / (u64)form.group,
+                         GPU_WIDTH,  lanes * GPU_THREADS,
+                         GPU_TILE,   GPU_TILE};
     return count_blocks(form.skeleton, block, work->words);
 }
 
@@ -104,9 +109,12 @@ static jw_status cuda_launch(stream *self, const launch *work)
     CUlaunchAttribute overlap = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                  .value.programmaticStreamSerializationAllowed = 1};
     CUlaunchConfig config = {
-        .gridDimX = (unsigned)blocks, .gridDimY = 1, .gridDimZ = 1,
+        .gridDimX = (unsigned)blocks,
+        .gridDimY = 1,
+        .gridDimZ = 1,
         .blockDimX = work->form.skeleton == SKELETON_PRODUCT ? GPU_PRODUCT_THREADS : GPU_THREADS,
-        .blockDimY = 1, .blockDimZ = 1,
+        .blockDimY = 1,
+        .blockDimZ = 1,
         .sharedMemBytes = shared_bytes(work),
         .hStream = handle_of(self),
         .attrs = &overlap,

@@ -20,8 +20,8 @@ static const char *describe(CUresult result)
 
 jw_status driver_failure(CUresult result, const char *call)
 {
-    return fail(result == CUDA_ERROR_OUT_OF_MEMORY ? JW_ERR_MEMORY : JW_ERR_DEVICE,
-                "%s failed: %s", call, describe(result));
+    return fail(result == CUDA_ERROR_OUT_OF_MEMORY ? JW_ERR_MEMORY : JW_ERR_DEVICE, "%s failed: %s",
+                call, describe(result));
 }
 
 static bool load_calls(void)

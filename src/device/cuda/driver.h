@@ -6,13 +6,15 @@
 #include "device/device.h"
 
 /* cuda.h renames some of these to their current versions, which are then the symbols we load. */
-#define DRIVER_CALLS(X)                                                                            \
-    X(cuInit) X(cuDriverGetVersion) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet)         \
-    X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxGetCurrent)      \
-    X(cuCtxSetCurrent) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemcpyAsync)               \
-    X(cuStreamCreate) X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent)                 \
-    X(cuEventCreate) X(cuEventRecord) X(cuModuleLoadData) X(cuModuleGetFunction)                   \
-    X(cuFuncSetAttribute) X(cuLaunchKernelEx)
+#define DRIVER_CALLS(X)                                                                           \
+    X(cuInit)                                                                                     \
+    X(cuDriverGetVersion)                                                                         \
+    X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName)                     \
+        X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxGetCurrent) X(cuCtxSetCurrent) \
+            X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemcpyAsync) X(cuStreamCreate)       \
+                X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuEventCreate)     \
+                    X(cuEventRecord) X(cuModuleLoadData) X(cuModuleGetFunction)                   \
+                        X(cuFuncSetAttribute) X(cuLaunchKernelEx)
 
 #define AS_POINTER(name) __typeof__(name) *(name);
 extern struct driver {
@@ -24,11 +26,11 @@ extern struct driver {
 
 jw_status driver_failure(CUresult result, const char *call);
 
-#define CUDA(call, ...)                                \
-    do {                                               \
-        CUresult result_ = driver.call(__VA_ARGS__);   \
-        if (result_ != CUDA_SUCCESS)                   \
-            return driver_failure(result_, #call);     \
+#define CUDA(call, ...)                              \
+    do {                                             \
+        CUresult result_ = driver.call(__VA_ARGS__); \
+        if (result_ != CUDA_SUCCESS)                 \
+            return driver_failure(result_, #call);   \
     } while (0)
 
 typedef struct {

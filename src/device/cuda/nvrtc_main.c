@@ -10,10 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NVRTC_CALLS(X)                                                                         \
-    X(nvrtcVersion) X(nvrtcCreateProgram) X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize)      \
-    X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetNumSupportedArchs)    \
-    X(nvrtcGetSupportedArchs)
+#define NVRTC_CALLS(X)                                                                          \
+    X(nvrtcVersion)                                                                             \
+    X(nvrtcCreateProgram)                                                                       \
+    X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) \
+        X(nvrtcGetCUBIN) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
 
 #define AS_POINTER(name) __typeof__(name) *(name);
 static struct {
@@ -32,7 +33,7 @@ static void *allocate(size_t bytes)
 static void load(const char *chosen)
 {
     void *library = dlopen(chosen ? chosen : NVRTC_SONAME, RTLD_NOW);
-#define LOAD(name)                                                       \
+#define LOAD(name)                                                    \
     if (!library || !(*(void **)&nvrtc.name = dlsym(library, #name))) \
         errx(1, "no NVRTC (%s); install the CUDA toolkit, or set JITWELD_NVRTC", dlerror());
     NVRTC_CALLS(LOAD)
@@ -73,8 +74,9 @@ static nvrtcProgram compile(const char *target, const char *source)
     char architecture[64];
     (void)snprintf(architecture, sizeof architecture, "-arch=%s", target);
     /* An option that it does not know is fatal, so they are in the order of their arrival. */
-    const char *options[] = {architecture, "--std=c++17", "--fmad=false", "-w",
-                             "--jump-table-density=10", "-minimal", "-no-cache"};
+    const char *options[] = {
+        architecture, "--std=c++17", "--fmad=false", "-w", "--jump-table-density=10",
+        "-minimal",   "-no-cache"};
     int version = 100 * nvrtc.major + nvrtc.minor;
     int count = version >= 1300 ? 7 : version >= 1204 ? 6 : 4;
     nvrtcProgram program;
