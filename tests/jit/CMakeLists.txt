@@ -1,0 +1,19 @@
+# Not test_support, which links the shared library and has names in common with its insides.
+add_library(jit_support STATIC corpus.c fixture.c ../scratch/scratch.c ../support/harness.c)
+target_include_directories(jit_support PUBLIC ..)
+target_link_libraries(jit_support PUBLIC jitweld_internals PkgConfig::cmocka)
+
+foreach(topic cache_keys collisions cuda explain failures notation philox reuse)
+  add_unit_test(jit_${topic} test_${topic}.c)
+  target_link_libraries(test_jit_${topic} PRIVATE jit_support)
+  set_tests_properties(jit_${topic} PROPERTIES ENVIRONMENT JITWELD_DEVICE=cpu)
+endforeach()
+
+# These take the place of the archive's own.
+target_sources(test_jit_collisions PRIVATE
+  ${PROJECT_SOURCE_DIR}/src/jit/plan.c ${PROJECT_SOURCE_DIR}/src/jit/program.c)
+target_compile_options(test_jit_collisions PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/one_hash.h)
+
+add_library(old_nvrtc MODULE old_nvrtc.c)
+add_dependencies(test_jit_cuda old_nvrtc)
+target_compile_definitions(test_jit_cuda PRIVATE OLD_NVRTC="$<TARGET_FILE:old_nvrtc>")
