@@ -1,4 +1,4 @@
-# cmake -D ROOT=DIR -D INPUT=FILE -D OUTPUT=FILE [-D PREFIX=LINE] -P Amalgamate.cmake
+# cmake -D ROOT=DIR -D INPUT=FILE -D OUTPUT=FILE [-D "DEFINITIONS=NAME VALUE;..."] -P Amalgamate.cmake
 #
 # Writes INPUT with every quoted include expanded, so that a compiler needs no other file.
 cmake_minimum_required(VERSION 3.22)
@@ -27,4 +27,5 @@ function(expand name result)
 endfunction()
 
 expand("${INPUT}" whole)
-file(WRITE "${OUTPUT}" "${PREFIX}\n${whole}")
+list(TRANSFORM DEFINITIONS REPLACE "(.+)" "#define \\1\n")
+file(WRITE "${OUTPUT}" ${DEFINITIONS} "${whole}")

@@ -1,4 +1,4 @@
-# The NVRTC helper, and the GPU's interpreters: one build step for each width and architecture.
+# The NVRTC helper, and the GPU's interpreters: one build step for each kind and architecture.
 # Appends what the library should embed to `embedded`.
 
 add_executable(jitweld-nvrtc device/cuda/nvrtc_main.c)
@@ -23,19 +23,22 @@ if(NOT architectures)
   list(REMOVE_DUPLICATES architectures)
 endif()
 if(NOT architectures)
-  set(architectures 80 86 89 90)
+  set(architectures 80 90)
 endif()
 message(STATUS "Jitweld: building the GPU interpreter for ${architectures}")
 
-foreach(bits 32 64)
-  amalgamate(interpreter_${bits}.cu kernels/interpreter.h "#define CELL_BITS ${bits}")
-  list(APPEND embedded interpreter_${bits}.cu)
+set(settings_32 "CELL_BITS 32")
+set(settings_64 "CELL_BITS 64")
+set(settings_maps "CELL_BITS 32" "MAPS_ONLY 1")
+foreach(kind 32 64 maps)
+  amalgamate(interpreter_${kind}.cu kernels/interpreter.h ${settings_${kind}})
+  list(APPEND embedded interpreter_${kind}.cu)
   foreach(architecture ${architectures})
-    set(cubin interpreter_${bits}.sm_${architecture}.cubin)
+    set(cubin interpreter_${kind}.sm_${architecture}.cubin)
     add_custom_command(
       OUTPUT ${cubin}
-      COMMAND jitweld-nvrtc compile sm_${architecture} interpreter_${bits}.cu ${cubin}
-      DEPENDS jitweld-nvrtc ${CMAKE_CURRENT_BINARY_DIR}/interpreter_${bits}.cu
+      COMMAND jitweld-nvrtc compile sm_${architecture} interpreter_${kind}.cu ${cubin}
+      DEPENDS jitweld-nvrtc ${CMAKE_CURRENT_BINARY_DIR}/interpreter_${kind}.cu
       VERBATIM)
     list(APPEND embedded ${cubin})
   endforeach()

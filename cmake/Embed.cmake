@@ -1,10 +1,10 @@
-# amalgamate(NAME HEADER [PREFIX]) makes NAME, in the build folder, from a header of src/kernels.
+# amalgamate(NAME HEADER [DEFINITION...]) makes NAME, in the build folder, from a header of src/kernels.
 function(amalgamate name header)
   set(script ${PROJECT_SOURCE_DIR}/cmake/Amalgamate.cmake)
   add_custom_command(
     OUTPUT ${name}
     COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/src -DINPUT=${header} -DOUTPUT=${name}
-            "-DPREFIX=${ARGN}" -P ${script}
+            "-DDEFINITIONS=${ARGN}" -P ${script}
     DEPENDS ${kernel_sources} ${script}
     VERBATIM)
 endfunction()

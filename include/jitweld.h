@@ -239,7 +239,8 @@ jw_array jw_shift_right(jw_array x, jw_array count);
 /* `yes` where the condition is not zero, else `no`. */
 jw_array jw_where(jw_array condition, jw_array yes, jw_array no);
 
-/* Floats to integers truncate and saturate, and NaN gives 0. Integers to integers wrap. */
+/* Floats to integers truncate and saturate, and NaN gives 0. Integers to integers wrap,
+ * except that a weak integer must fit. */
 jw_array jw_cast(jw_array x, jw_dtype dtype);
 
 /* ---- Reductions ---------------------------------------------------------------------------
@@ -331,7 +332,7 @@ int64_t jw_item_int(jw_array x); /* likewise; exact, else an error and 0 */
 /* ---- Settings and counters ---------------------------------------------------------------- */
 
 /* Overrides a setting for the whole process: jw_configure("max_depth", "100") does what
- * JITWELD_MAX_DEPTH=100 does. NULL restores the default. docs/settings.md lists them. */
+ * JITWELD_MAX_DEPTH=100 does. NULL undoes the override. docs/settings.md lists them. */
 jw_status jw_configure(const char *name, const char *value);
 
 /* Totals for the process, by name; -1 if the name is unknown.

@@ -88,5 +88,6 @@ set_target_properties(jitweld_command PROPERTIES
 file(RELATIVE_PATH prefix_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
 configure_file(${PROJECT_SOURCE_DIR}/cmake/jitweld.pc.in jitweld.pc @ONLY)
 install(TARGETS jitweld jitweld_command)
+install(FILES ${PROJECT_SOURCE_DIR}/docs/jitweld.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/jitweld.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

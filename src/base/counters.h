@@ -3,11 +3,11 @@
 
 #include <stdint.h>
 
-#define COUNTERS(X)                                                                         \
-    X(programs)                                                                             \
-    X(launches)                                                                             \
-    X(interpreted_launches) X(compiles) X(disk_hits) X(plans) X(live_handles) X(live_bytes) \
-        X(peak_bytes) X(reserved_bytes)
+#define COUNTERS(X)         \
+    X(programs)             \
+    X(launches)             \
+    X(interpreted_launches) \
+    X(compiles) X(disk_hits) X(plans) X(live_handles) X(live_bytes) X(peak_bytes) X(reserved_bytes)
 
 #define AS_COUNTER(name) int64_t name;
 extern struct counters {

@@ -31,7 +31,7 @@ jw_status read_descriptor(int file, byte_buffer *content)
 int open_temporary(char path[TEMPORARY_PATH_BYTES])
 {
     const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : "/tmp";
+    folder = folder && *folder == '/' ? folder : "/tmp"; /* other processes get this path */
     (void)snprintf(path, TEMPORARY_PATH_BYTES, "%s/jitweld-XXXXXX", folder);
     int file = mkostemp(path, O_CLOEXEC);
     if (file < 0)

@@ -10,7 +10,7 @@
 typedef struct {
     const toolchain *tools;
     const program *source; /* NULL for an interpreter */
-    bool wide;
+    interpreter_kind interpreter;
 } task;
 
 typedef enum { COMPILED, PRESENT, BUILT_IN, FAILED, OUTCOME_COUNT } outcome;
@@ -25,7 +25,8 @@ static struct {
 static bool is_cached(task job)
 {
     byte_buffer binary = {0};
-    bool found = find_binary(job.tools, configured_cache(), job.source, &binary);
+    bool found = job.source ? find_binary(job.tools, configured_cache(), job.source, &binary)
+                            : is_interpreter_ready(job.tools, job.interpreter);
     free(binary.data);
     return found;
 }
@@ -37,9 +38,9 @@ static outcome perform(task job)
         return PRESENT;
     jw_status status = job.source
                            ? compile_binary(job.tools, configured_cache(), job.source, &binary)
-                           : find_interpreter(job.tools->target, job.wide, &binary);
+                           : find_interpreter(job.tools->target, job.interpreter, &binary);
     free(binary.data);
-    if (status == JW_OK && job.source && !is_cached(job))
+    if (status == JW_OK && !is_cached(job))
         status = fail(JW_ERR_IO, "the cache in %s did not keep it", configured_cache().folder);
     return status != JW_OK ? FAILED : job.source ? COMPILED : BUILT_IN;
 }
@@ -86,9 +87,10 @@ static void *work(void *unused)
 static bool list_tasks(const toolchain *const *targets, size_t target_count)
 {
     bool listed = true;
-    for (size_t i = 0; i < 2 * target_count; i++)
-        if (is_gpu_target(targets[i / 2]->target))
-            listed &= PUSH(batch.tasks, (task){targets[i / 2], NULL, i % 2});
+    for (size_t i = 0; i < target_count; i++)
+        for (interpreter_kind kind = 0;
+             is_gpu_target(targets[i]->target) && kind < GPU_INTERPRETERS; kind++)
+            listed &= PUSH(batch.tasks, (task){targets[i], NULL, kind});
     for (size_t i = 0; i < target_count; i++)
         for (const program *each = first_program(); each; each = each->hh.next)
             listed &= PUSH(batch.tasks, (task){targets[i], each});

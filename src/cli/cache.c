@@ -90,11 +90,10 @@ static void match_entry(const cache_entry *entry, void *context)
 {
     survey *self = context;
     identity what = identify(entry);
-    if (strcmp(what.name, self->key) == 0)
-        self->picked = 0;
-    else if (strncmp(entry->id, self->key, strlen(self->key)) != 0)
+    bool by_name = strncmp(what.name, self->key, strlen(self->key)) == 0;
+    if (!by_name && strncmp(entry->id, self->key, strlen(self->key)) != 0)
         return;
-    self->picked++;
+    self->picked += !(by_name && self->picked && what.source == self->match.source);
     self->match = what;
 }
 

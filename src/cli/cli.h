@@ -1,4 +1,5 @@
-/* The jitweld command. Each subcommand takes its own name as argv[0], and returns the exit status.
+/* The jitweld command. Each subcommand takes its arguments as `main` would, and returns the exit
+ * status.
  */
 #pragma once
 

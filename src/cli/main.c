@@ -81,6 +81,7 @@ static int dispatch(int argc, char **argv)
         return print_help();
     if (strcmp(command, "--version") == 0 || strcmp(command, "-V") == 0)
         return printf("jitweld %s\n", jw_version()) < 0;
+    argv[0] = "jitweld"; /* as getopt's messages should start */
     if (strcmp(command, "warm") == 0)
         return run_warm(argc, argv);
     if (strcmp(command, "cache") == 0)

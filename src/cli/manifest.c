@@ -8,7 +8,7 @@
 
 enum { LONGEST_LINE = 32768, COMPLAINTS = 20 };
 
-/* Editors add byte-order marks, carriage returns and indentation, and so does joining two files. */
+/* Editors add byte-order marks and indentation; joining files leaves a mark on a later line. */
 static char *trimmed(char *line)
 {
     line += strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
@@ -17,11 +17,20 @@ static char *trimmed(char *line)
     return line + strspn(line, " \t");
 }
 
+/* A line may end in LF, CRLF or CR. */
+static int next_character(FILE *file)
+{
+    int c = getc(file), following = c == '\r' ? getc(file) : '\n';
+    if (following != '\n')
+        ungetc(following, file);
+    return c == '\r' ? '\n' : c;
+}
+
 /* Returns 0 at the end of the file, and -1 if what it finds cannot be a manifest's line. */
 static int next_line(FILE *file, char line[LONGEST_LINE])
 {
     int length = 0;
-    for (int c = 0; c != '\n' && (c = getc(file)) != EOF; line[length++] = (char)c)
+    for (int c = 0; c != '\n' && (c = next_character(file)) != EOF; line[length++] = (char)c)
         if (c == '\0' || length == LONGEST_LINE - 1)
             return -1;
     line[length] = '\0';

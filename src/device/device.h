@@ -20,7 +20,10 @@ typedef struct {
     const tape *script; /* it outlives the launch */
     u64 *words;         /* room for MAX_WORDS; the device fills in WORD_ACROSS */
     u32 word_count;
+    u64 after; /* in a replay: the launches that it must follow, as bits */
 } launch;
+
+enum { MAX_REPLAYED = 64 };
 
 /* A product too large for a fused kernel. The words are those of SKELETON_PRODUCT. */
 typedef struct {
@@ -40,6 +43,11 @@ typedef struct {
     jw_status (*multiply)(stream *self, const library_product *work);
     jw_status (*copy)(stream *self, void *to, const void *from, size_t bytes);
     bool (*is_idle)(stream *self);
+
+    /* Optional: launches compiled kernels all at once. The first call makes *recording; later ones
+     * pass the same kernels and domains, with other addresses and scalars. */
+    jw_status (*replay)(stream *self, void **recording, const launch *work, u32 count);
+    void (*forget)(void *recording);
 
     /* Without the lock. These may wait. */
     jw_status (*load)(struct device *self, byte_view binary, const char *name, void **kernel);
@@ -69,8 +77,10 @@ struct device {
 
 int gpu_count(void);
 
+typedef enum { INTERPRET_32, INTERPRET_64, INTERPRET_MAPS, GPU_INTERPRETERS } interpreter_kind;
+
 /* Gives a GPU its interpreter's code, which the caller frees. */
-typedef jw_status interpreter_finder(const char *target, bool wide, byte_buffer *cubin);
+typedef jw_status interpreter_finder(const char *target, interpreter_kind kind, byte_buffer *cubin);
 
 /* Opens the device on first use, for which it drops the lock. */
 jw_status open_device(int number, interpreter_finder *find, struct device **opened);

@@ -16,9 +16,10 @@
 #include "config.h"
 
 /* No contraction and no fast math: results must not depend on what was fused with what. */
-#define CC_OPTIONS                                                                     \
-    "-std=gnu11", "-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", \
-        "-fno-strict-aliasing", "-fPIC", "-shared", "-nostartfiles", "-pipe", "-w", "-s"
+#define CC_OPTIONS                                                                         \
+    "-std=gnu11", "-O2", "-ftree-vectorize", "-ffp-contract=off", "-fno-math-errno",       \
+        "-fno-trapping-math", "-fno-strict-aliasing", "-fPIC", "-shared", "-nostartfiles", \
+        "-pipe", "-w", "-s"
 
 static char helper[PATH_MAX + 64];
 

@@ -20,25 +20,17 @@ node *unread_result(jw_array handle)
 }
 
 /* A full list first drops what no longer matters, and grows only if that frees too little. */
-static bool watch(watch_list *list, jw_array handle)
+bool make_room(watch_list *list)
 {
-    if (list->count == list->capacity) {
-        size_t kept = 0;
-        for (size_t i = 0; i < list->count; i++)
-            if (pending_variable(list->at[i]))
-                list->at[kept++] = list->at[i];
-        list->count = kept;
-        if (!RESERVE(*list, 2 * kept))
-            return false;
-    }
-    return PUSH(*list, handle);
+    if (list->count < list->capacity)
+        return true;
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (pending_variable(list->at[i]))
+            list->at[kept++] = list->at[i];
+    list->count = kept;
+    return RESERVE(*list, 2 * kept + 1);
 }
-
-bool watch_variable(pending_work *self, jw_array variable)
-{
-    return watch(&self->variables, variable);
-}
-bool watch_result(pending_work *self, jw_array result) { return watch(&self->results, result); }
 
 static u64 signature_of(const node *self)
 {

@@ -15,8 +15,9 @@ typedef struct {
     int failures; /* cuts in a row that failed; each doubles the limits */
 } pending_work;
 
-bool watch_variable(pending_work *self, jw_array variable);
-bool watch_result(pending_work *self, jw_array result);
+/* Watching cannot fail, once there is room for one more. */
+bool make_room(watch_list *list);
+static inline void watch(watch_list *list, jw_array handle) { list->at[list->count++] = handle; }
 
 /* The node that a watched handle needs stored, or NULL. */
 node *pending_variable(jw_array handle);

@@ -11,6 +11,7 @@ typedef enum {
     TAKES_INTEGERS,
     TAKES_BITS,
     TAKES_RAW,
+    TAKES_NARROW,
     TAKES_F32,
     TAKES_F64,
     TAKES_U32,

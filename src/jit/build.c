@@ -10,40 +10,51 @@ disk_cache configured_cache(void)
                         (uint64_t)settings.cache_size};
 }
 
-/* The toolchain's identity, a newline, and the program's bytes. */
+/* A key is the toolchain's identity, a newline, and the subject. */
 typedef struct {
     char bytes[sizeof(toolchain){0}.identity + sizeof(listing)];
 } key_space;
 
-static byte_view key_of(key_space *space, const toolchain *tools, const program *source)
+static byte_view key_of(key_space *space, const toolchain *tools, byte_view subject)
 {
-    byte_view text = program_bytes(source);
     char *end = stpcpy(space->bytes, tools->identity);
     *end++ = '\n';
-    end = mempcpy(end, text.data, text.size);
+    end = mempcpy(end, subject.data, subject.size);
     return (byte_view){space->bytes, (size_t)(end - space->bytes)};
+}
+
+bool find_built(const toolchain *tools, disk_cache cache, byte_view subject, byte_buffer *binary)
+{
+    key_space space;
+    return cache_get(cache, key_of(&space, tools, subject), binary);
+}
+
+jw_status build(const toolchain *tools, disk_cache cache, byte_view subject, byte_view source,
+                byte_buffer *binary)
+{
+    key_space space;
+    TRY(toolchain_compile(tools, source, binary));
+    cache_put(cache, key_of(&space, tools, subject), view_of(*binary));
+    return JW_OK;
 }
 
 bool find_binary(const toolchain *tools, disk_cache cache, const program *source,
                  byte_buffer *binary)
 {
-    key_space space;
-    return cache_get(cache, key_of(&space, tools, source), binary);
+    return find_built(tools, cache, program_bytes(source), binary);
 }
 
 jw_status compile_binary(const toolchain *tools, disk_cache cache, const program *source,
                          byte_buffer *binary)
 {
     byte_buffer text = {0};
-    key_space space;
     FILE *out = open_memstream(&text.data, &text.size);
     if (!out)
         return fail_no_memory();
     emit_kernel(out, source, is_gpu_target(tools->target), true);
-    jw_status status =
-        fclose(out) == 0 ? toolchain_compile(tools, view_of(text), binary) : fail_no_memory();
+    jw_status status = fclose(out) == 0
+                           ? build(tools, cache, program_bytes(source), view_of(text), binary)
+                           : fail_no_memory();
     free(text.data);
-    if (status == JW_OK)
-        cache_put(cache, key_of(&space, tools, source), view_of(*binary));
     return status;
 }

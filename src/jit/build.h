@@ -13,3 +13,8 @@ bool find_binary(const toolchain *tools, disk_cache cache, const program *source
                  byte_buffer *binary);
 jw_status compile_binary(const toolchain *tools, disk_cache cache, const program *source,
                          byte_buffer *binary);
+
+/* The same for any source. The subject names it in the cache, and is no longer than a program. */
+bool find_built(const toolchain *tools, disk_cache cache, byte_view subject, byte_buffer *binary);
+jw_status build(const toolchain *tools, disk_cache cache, byte_view subject, byte_view source,
+                byte_buffer *binary);

@@ -18,33 +18,58 @@ static jw_status copy_of(byte_view bytes, byte_buffer *copy)
     return JW_OK;
 }
 
-static jw_status find_or_compile(const toolchain *tools, int bits, byte_buffer *cubin)
+static const char *const names[GPU_INTERPRETERS] = {"interpreter_32", "interpreter_64",
+                                                    "interpreter_maps"};
+
+static bool find_cached(const toolchain *tools, interpreter_kind kind, byte_buffer *cubin)
 {
-    char name[64], text[sizeof tools->identity + 64];
-    (void)snprintf(name, sizeof name, "interpreter_%d.cu", bits);
-    byte_view key = {
-        text, (size_t)snprintf(text, sizeof text, "%s\ninterpreter %d", tools->identity, bits)};
-    if (cache_get(configured_cache(), key, cubin))
-        return JW_OK;
-    TRY(toolchain_compile(tools, embedded_file(name), cubin));
-    cache_put(configured_cache(), key, view_of(*cubin));
-    return JW_OK;
+    return find_built(tools, configured_cache(), (byte_view){names[kind], strlen(names[kind])},
+                      cubin);
 }
 
-jw_status find_interpreter(const char *target, bool wide, byte_buffer *cubin)
+static jw_status find_or_compile(const toolchain *tools, interpreter_kind kind, byte_buffer *cubin)
+{
+    char source[64];
+    (void)snprintf(source, sizeof source, "%s.cu", names[kind]);
+    if (find_cached(tools, kind, cubin))
+        return JW_OK;
+    return build(tools, configured_cache(), (byte_view){names[kind], strlen(names[kind])},
+                 embedded_file(source), cubin);
+}
+
+/* Code for sm_80 also runs on sm_86: the last digit may be lower than the GPU's. */
+static byte_view built_for(const char *target, interpreter_kind kind)
+{
+    char name[96];
+    int length = snprintf(name, sizeof name, "%s.%s.cubin", names[kind], target);
+    char *minor = name + length - sizeof ".cubin";
+    while (!embedded_file(name).data && *minor > '0')
+        --*minor;
+    return embedded_file(name);
+}
+
+jw_status find_interpreter(const char *target, interpreter_kind kind, byte_buffer *cubin)
 {
     const toolchain *tools = toolchain_for(target);
     if (!tools)
         return fail_no_memory();
-    char name[64];
-    (void)snprintf(name, sizeof name, "interpreter_%d.%s.cubin", wide ? 64 : 32, target);
-    byte_view built = embedded_file(name);
+    byte_view built = built_for(target, kind);
     if (!built.data)
-        return find_or_compile(tools, wide ? 64 : 32, cubin);
+        return find_or_compile(tools, kind, cubin);
     if (strcmp(tools->version, BUILT_NVRTC) == 0)
         return copy_of(built, cubin);
     error_mute(); /* an NVRTC too old for this GPU compiles nothing else either */
-    jw_status status = find_or_compile(tools, wide ? 64 : 32, cubin);
+    jw_status status = find_or_compile(tools, kind, cubin);
     error_unmute();
     return status == JW_OK ? JW_OK : copy_of(built, cubin);
+}
+
+bool is_interpreter_ready(const toolchain *tools, interpreter_kind kind)
+{
+    byte_buffer cubin = {0};
+    bool is_built_in =
+        built_for(tools->target, kind).data && strcmp(tools->version, BUILT_NVRTC) == 0;
+    bool ready = is_built_in || find_cached(tools, kind, &cubin);
+    free(cubin.data);
+    return ready;
 }

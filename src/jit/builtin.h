@@ -3,7 +3,11 @@
 #pragma once
 
 #include "device/device.h"
+#include "device/toolchain.h"
 
 /* The one built with the library if it matches, else from the disk cache, else compiled and cached:
  * the only compile that a program can be made to wait for. */
 interpreter_finder find_interpreter;
+
+/* Whether find_interpreter would have nothing to compile. */
+bool is_interpreter_ready(const toolchain *tools, interpreter_kind kind);

@@ -8,7 +8,6 @@ enum {
     COLUMN_GROUP = 8,        /* 128 bytes of f32 */
     LOOP_PACKS = 4,          /* enough loads in flight to hide their latency */
     RESIDENT_PACKS = 8,      /* the most that a thread keeps in registers */
-    TRANSPOSE_PACKS = 4
 };
 
 static i64 power_of_two_from(i64 n)
@@ -71,6 +70,11 @@ domain transposing_domain(const node *shaped_like)
     return domain_over(DOMAIN_TRANSPOSE, shaped_like, last_axis_of(shaped_like), 0);
 }
 
+bool has_rows_for_threads(const domain *self)
+{
+    return self->kind == DOMAIN_ROWS && self->columns <= 64 && self->rows >= 1 << 15;
+}
+
 axis_set result_axes(const domain *self)
 {
     return self->kind == DOMAIN_ROWS ? ~self->column_axes : self->column_axes;
@@ -101,11 +105,13 @@ reduction_split split_reduction(const node *input, axis_set axes)
                              1U << 1};
 }
 
-/* A short row gets a thread for each pack, a longer one about four packs to a thread. */
+/* A thread takes two packs of a short row, and four or more of a long one. */
 static kernel_form row_form(i64 length, bool ragged)
 {
     i64 packs = power_of_two_from(packs_in(length));
-    i64 group = packs <= 8 ? packs : clamp(packs / LOOP_PACKS, 8, GPU_THREADS);
+    i64 group = packs <= 2    ? packs
+                : packs <= 16 ? packs / 2
+                              : clamp(packs / LOOP_PACKS, 8, GPU_THREADS);
     bool resident = packs / group <= RESIDENT_PACKS;
     return (kernel_form){.skeleton = SKELETON_ALONG,
                          .group = (u8)group,
@@ -119,19 +125,28 @@ static kernel_form down_form(i64 group, i64 packs, bool one_trip)
     return (kernel_form){SKELETON_DOWN, (u8)group, (u8)packs, .one_trip = one_trip};
 }
 
+/* A tile must cover whole sectors of memory in both directions. The smallest that does is fastest,
+ * but rows that start anywhere need a wider one. */
+static kernel_form tile_form(bool odd_rows, size_t widest_element, i64 *span)
+{
+    i64 group = odd_rows || widest_element < 4 ? 8 : 4, packs = widest_element < 4 ? 4 : 1;
+    *span = packs * GPU_THREADS / group;
+    return down_form(group, packs, true);
+}
+
 static kernel_form shape_form(const domain *self, size_t widest_element, i64 *span)
 {
     bool odd_rows = self->columns % GPU_WIDTH != 0 && self->rows > 1;
     switch (self->kind) {
     case DOMAIN_ROWS:
         *span = self->piece ? self->piece : self->columns;
+        if (self->row_a_thread)
+            return (kernel_form){SKELETON_ALONG, 1, 1};
         return row_form(*span, odd_rows);
     case DOMAIN_COLUMNS:
         *span = self->piece ? self->piece : self->rows;
         return down_form(column_group(self->columns), 2 * (i64)LOOP_PACKS, false);
-    case DOMAIN_TRANSPOSE:
-        *span = TRANSPOSE_PACKS * GPU_THREADS / COLUMN_GROUP;
-        return down_form(COLUMN_GROUP, TRANSPOSE_PACKS, true);
+    case DOMAIN_TRANSPOSE: return tile_form(odd_rows, widest_element, span);
     case DOMAIN_SCATTER_ADD: *span = self->rows; return down_form(GPU_THREADS, 1, false);
     case DOMAIN_PRODUCT:
     case DOMAIN_LIBRARY_PRODUCT:

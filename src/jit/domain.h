@@ -21,6 +21,7 @@ typedef struct {
     axis_set column_axes; /* the others make up the row */
     i64 piece;            /* of a split reduction; else 0 */
     i64 rows, columns;
+    bool row_a_thread; /* each thread takes a whole row */
 } domain;
 
 /* The domain that a pending node needs for itself. */
@@ -28,6 +29,9 @@ domain domain_of(const node *value);
 domain transposing_domain(const node *shaped_like);
 
 static inline i64 domain_size(const domain *self) { return self->rows * self->columns; }
+
+/* Whether rows are so short and so many that a thread could take one, if memory allowed. */
+bool has_rows_for_threads(const domain *self);
 
 /* The axes that index a reduction's results, and how many results that makes. */
 axis_set result_axes(const domain *self);

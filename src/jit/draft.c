@@ -12,17 +12,20 @@ void draft_begin(draft *self, const domain *over)
     memset(self->words, 0, self->word_count * sizeof *self->words);
     self->words[WORD_ROWS] = (u64)over->rows;
     self->words[WORD_COLUMNS] = (u64)over->columns;
-    self->words[WORD_SPAN] = (u64)span;
     self->relocation_count = 0;
     self->widest_element = 1;
     self->overflowed = false;
     draft_reaches(self, domain_size(over));
 }
 
+/* How much a thread takes depends on the elements' size, which is known only now. */
 void draft_end(draft *self)
 {
     i64 span;
-    self->text.form.packs = form_for(&self->domain, self->widest_element, &span).packs;
+    kernel_form tuned = form_for(&self->domain, self->widest_element, &span);
+    self->text.form.group = tuned.group;
+    self->text.form.packs = tuned.packs;
+    self->words[WORD_SPAN] = (u64)span;
 }
 
 void draft_reaches(draft *self, i64 elements)
@@ -33,8 +36,7 @@ void draft_reaches(draft *self, i64 elements)
 
 static value append(draft *self, instruction step)
 {
-    bool widens = step.op >= OP_to_i64 && step.op <= OP_to_f64;
-    self->text.form.wide |= is_wide(step.type) || widens;
+    self->text.form.wide |= is_wide(step.type) || widens(step.op);
     self->overflowed |= self->text.length == MAX_INSTRUCTIONS;
     if (self->overflowed)
         return 0;

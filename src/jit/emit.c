@@ -93,15 +93,22 @@ static void emit_step(emitter *self, int v)
     (is_elementwise(step.op) ? emit_elementwise : emit_structural)(self, v, step);
 }
 
-/* Loads go first, so that all of them are in flight at once, and stores last. */
+/* Loads go first, so that all of them are in flight at once, and stores last. What every row reads
+ * alike is cached, and not worth the registers. */
+static int phase_of(const emitter *self, instruction step)
+{
+    bool is_shared = self->source->form.skeleton == SKELETON_ALONG && self->source->form.one_trip &&
+                     row_digits(step.layout) == 0;
+
+    return step.op == OP_load && !is_shared ? 0 : is_sink(step.op) ? 2 : 1;
+}
+
 static void emit_steps(emitter *self, const section *part)
 {
     for (int phase = 0; phase < 3; phase++)
-        for (int i = 0; i < part->length; i++) {
-            opcode op = self->source->code[part->steps[i]].op;
-            if (phase == (op == OP_load ? 0 : is_sink(op) ? 2 : 1))
+        for (int i = 0; i < part->length; i++)
+            if (phase_of(self, self->source->code[part->steps[i]]) == phase)
                 emit_step(self, part->steps[i]);
-        }
     set_lane_loop(self, false);
 }
 

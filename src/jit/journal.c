@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/settings.h"
+#include "base/vector.h"
 #include "jit/describe.h"
 #include "jit/notation.h"
 
@@ -19,12 +20,20 @@ static void log_program(FILE *out, const program *fresh, const char *cause)
     fputc('\n', out);
 }
 
+static bool has_line(const char *text, const char *line)
+{
+    const char *found = strstr(text, line);
+    while (found && found != text && found[-1] != '\n')
+        found = strstr(found + 1, line);
+    return found;
+}
+
 /* The lock lets any number of processes record into one file, with no line in it twice. */
 static bool append_once(int file, const char *line)
 {
     byte_buffer before = {0};
     bool done = flock(file, LOCK_EX) == 0 && read_descriptor(file, &before) == JW_OK;
-    if (done && !strstr(before.data, line)) {
+    if (done && !has_line(before.data, line)) {
         bool line_is_open = before.size > 0 && before.data[before.size - 1] != '\n';
         done = dprintf(file, "%s%s\n", line_is_open ? "\n" : "", line) > 0;
     }
@@ -66,23 +75,29 @@ void journal_program(const program *fresh, const char *cause)
     record_in_manifest(fresh);
 }
 
-/* Straight-line code needs new kernels too, but seldom this many in a row for one kind of array. */
+/* Straight-line code needs new kernels too, but seldom this many for one kind of array. */
 enum { RESTLESS_EVALUATIONS = 50 };
 
 void journal_novel_evaluation(const node *root)
 {
-    static jw_shape shape;
-    static jw_dtype dtype;
-    static int streak;
-    if (streak == RESTLESS_EVALUATIONS)
+    static struct {
+        u64 kind;
+        int count;
+    } streaks[16];
+    static bool warned;
+    u64 kind = XXH3_64bits_withSeed(root->dim, root->rank * sizeof *root->dim, root->dtype);
+    size_t place = 0; /* the most recent kinds come first */
+    while (place < LENGTH(streaks) - 1 && streaks[place].kind != kind)
+        place++;
+    int streak = streaks[place].kind == kind ? streaks[place].count + 1 : 1;
+    memmove(streaks + 1, streaks, place * sizeof *streaks);
+    streaks[0].kind = kind;
+    streaks[0].count = streak;
+    if (streak < RESTLESS_EVALUATIONS || warned)
         return;
-    streak =
-        dtype == root->dtype && same_extents(extents_of(&shape), shape_of(root)) ? streak + 1 : 1;
-    shape = shape_from(shape_of(root));
-    dtype = root->dtype;
-    if (streak == RESTLESS_EVALUATIONS)
-        warn("%d evaluations of %s %s have each needed a new kernel. If this is a loop, give each "
-             "pass a scope and the "
-             "same ops, and carry its state with jw_set. JITWELD_LOG=kernels shows what changes.",
-             streak, dtypes[dtype].name, name_shape(shape_of(root)).text);
+    warned = true;
+    warn("%d evaluations of %s %s have each needed a new kernel. If this is a loop, give each "
+         "pass a scope and the "
+         "same ops, and carry its state with jw_set. JITWELD_LOG=kernels shows what changes.",
+         streak, dtypes[root->dtype].name, name_shape(shape_of(root)).text);
 }

@@ -90,7 +90,7 @@ static value lower_elementwise(lowering *self, u32 entry, const path *along)
     int arity = ops[from->op].arity;
     for (int i = 0; i < arity; i++)
         operands[i] = lower_input(self, entry, i, along);
-    compute_type type = compute_type_of(from->input[arity - 1]->dtype);
+    compute_type type = compute_type_of(from->input[from->op == OP_select]->dtype);
     value result =
         draft_op(&self->kernel, from->op, ops[from->op].takes == TAKES_RAW ? raw_type(type) : type,
                  operands[0], operands[1], operands[2]);
@@ -230,16 +230,34 @@ static void lower_over(lowering *self, const domain *over)
     draft_end(&self->kernel);
 }
 
+/* Threads of a row stand side by side so that memory is read along it. If every access depends on
+ * the row or the column alone, one thread for each row shares its loads with the whole warp. */
+static bool crosses_rows_and_columns(const listing *text)
+{
+    for (size_t i = 0; i < text->length; i++) {
+        instruction step = text->code[i];
+        bool moves = step.op == OP_load || step.op == OP_store;
+        if (step.op == OP_gather ||
+            (moves && row_digits(step.layout) && column_digits(step.layout)))
+            return true;
+    }
+    return false;
+}
+
+/* Only the first attempt shows how the operands lie, which may call for another skeleton. */
 void lower_cluster(lowering *self, u32 cluster_index)
 {
-    const domain *over = &self->parts->clusters.at[cluster_index].domain;
+    domain over = self->parts->clusters.at[cluster_index].domain;
     self->cluster = cluster_index;
     self->transposed = NULL;
-    lower_over(self, over);
-    if (over->kind == DOMAIN_MAP && self->transposed && self->transposed->rank >= 2) {
-        domain tiles = transposing_domain(self->transposed);
-        lower_over(self, &tiles);
-    }
+    lower_over(self, &over);
+    if (over.kind == DOMAIN_MAP && self->transposed && self->transposed->rank >= 2)
+        over = transposing_domain(self->transposed);
+    else if (has_rows_for_threads(&over) && !crosses_rows_and_columns(&self->kernel.text))
+        over.row_a_thread = true;
+    else
+        return;
+    lower_over(self, &over);
 }
 
 jw_status lowering_begin(lowering *self, const partition *parts)

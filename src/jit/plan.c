@@ -2,10 +2,11 @@
 
 #include "base/counters.h"
 #include "base/error.h"
+#include "jit/batches.h"
 #include "jit/donate.h"
 #include "jit/lower.h"
 
-enum { FULL_BUDGET = 96, CACHED_PLANS = 1024, CACHED_KEY_BYTES = 32 << 20 };
+enum { FULL_BUDGET = 128, CACHED_PLANS = 1024, CACHED_KEY_BYTES = 32 << 20 };
 
 static plan *plans; /* oldest first */
 static size_t key_bytes;
@@ -55,7 +56,8 @@ static jw_status fill_within(plan *self, const trace *traced, u32 budget)
     TRY(lowering_begin(&lowerer, &parts));
     for (size_t i = 0; i < parts.order.count; i++)
         TRY(add_step(self, parts.order.at[i]));
-    return choose_donors(self, &parts.graph);
+    TRY(choose_donors(self, &parts.graph));
+    return form_batches(self, traced);
 }
 
 /* The budget only estimates a kernel's size. If one passes an exact limit, all is planned again
@@ -73,6 +75,10 @@ static jw_status fill(plan *self, const trace *traced)
 
 static void destroy(plan *self)
 {
+    for (size_t i = 0; i < self->batches.count; i++)
+        if (self->batches.at[i].recording)
+            self->batches.at[i].recorder->backend->forget(self->batches.at[i].recording);
+    free(self->batches.at);
     free(self->steps.at);
     free(self->words.at);
     free(self->relocations.at);

@@ -30,11 +30,20 @@ typedef struct {
 typedef struct {
     program *program; /* NULL for a product that BLAS does */
     stretch words, relocations, outputs;
+    u64 after; /* the steps of its batch that it must follow, as bits */
 } plan_step;
+
+typedef struct {
+    stretch steps;
+    u64 runs; /* with all its kernels compiled */
+    struct device *recorder;
+    void *recording;
+} step_batch;
 
 typedef struct plan {
     UT_hash_handle hh;
     VECTOR(plan_step) steps;
+    VECTOR(step_batch) batches;
     VECTOR(u64) words;
     VECTOR(relocation) relocations;
     VECTOR(step_output) outputs;

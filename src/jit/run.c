@@ -4,99 +4,156 @@
 #include "base/error.h"
 #include "jit/tier.h"
 
-typedef struct {
+/* A graph costs about as much to launch as this many kernels, and far more to record. */
+enum { WORTH_REPLAYING = 4, RUNS_BEFORE_RECORDING = 4 };
+
+static struct {
     const plan *plan;
-    const plan_step *step;
     const trace_entry *entries;
     stream *stream;
-    u32 acquired;
-    buffer *outputs[MAX_WORDS];
-    u64 words[MAX_WORDS];
-} step_run;
+    u32 acquired;             /* the plan's outputs before this one have been given buffers */
+    VECTOR(buffer *) buffers; /* by entry, until its node is stored */
+    VECTOR(u64) words;        /* the plan's, filled in */
+} run;
 
-static const step_output *output_at(const step_run *self, u32 number)
+static node *node_at(u32 entry) { return run.entries[entry].node; }
+
+static buffer *buffer_of(u32 entry)
 {
-    return &self->plan->outputs.at[self->step->outputs.first + number];
+    return node_at(entry)->kind == NODE_STORED ? node_at(entry)->buffer : run.buffers.at[entry];
 }
 
-static jw_status acquire_output(step_run *self)
+static buffer *output_buffer(const plan_step *step, u32 number)
 {
-    const step_output *output = output_at(self, self->acquired);
-    buffer **made = &self->outputs[self->acquired];
+    return run.buffers.at[run.plan->outputs.at[step->outputs.first + number].entry];
+}
+
+static jw_status acquire_next_output(void)
+{
+    const step_output *output = &run.plan->outputs.at[run.acquired];
+    buffer **made = &run.buffers.at[output->entry];
     if (output->donor != NO_ENTRY) {
-        *made = self->entries[output->donor].node->buffer;
+        *made = buffer_of(output->donor);
         (*made)->references++;
-        self->acquired++;
-        return buffer_will_write(*made, self->stream);
+        run.acquired++;
+        return buffer_will_write(*made, run.stream);
     }
-    TRY(buffer_new(self->stream, bytes_of(self->entries[output->entry].node), made));
-    self->acquired++;
+    TRY(buffer_new(run.stream, bytes_of(node_at(output->entry)), made));
+    run.acquired++;
     if (output->start_from == NO_ENTRY)
         return JW_OK;
-    buffer *from = self->entries[output->start_from].node->buffer;
-    TRY(buffer_will_read(from, self->stream));
-    return from->device->backend->copy(self->stream, (*made)->memory, from->memory, from->size);
+    buffer *from = buffer_of(output->start_from);
+    TRY(buffer_will_read(from, run.stream));
+    return from->device->backend->copy(run.stream, (*made)->memory, from->memory, from->size);
 }
 
-static jw_status fill_hole(step_run *self, const relocation *hole)
+static jw_status fill_hole(const plan_step *step, const relocation *hole, u64 *word)
 {
-    u64 *word = &self->words[hole->word];
-    if (hole->kind == ADD_OUTPUT) {
-        *word += (uintptr_t)self->outputs[hole->entry]->memory;
+    if (hole->kind == ADD_OUTPUT)
+        *word += (uintptr_t)output_buffer(step, hole->entry)->memory;
+    if (hole->kind == ADD_VALUE)
+        *word += (u64)node_at(hole->entry)->value * (u64)hole->scale;
+    if (hole->kind != ADD_INPUT)
         return JW_OK;
-    }
-    const node *from = self->entries[hole->entry].node;
-    if (hole->kind == ADD_VALUE) {
-        *word += (u64)from->value * (u64)hole->scale;
-        return JW_OK;
-    }
-    *word += (uintptr_t)from->buffer->memory;
-    return buffer_will_read(from->buffer, self->stream);
+    *word += (uintptr_t)buffer_of(hole->entry)->memory;
+    return buffer_will_read(buffer_of(hole->entry), run.stream);
 }
 
-static jw_status multiply(step_run *self)
+static u64 *words_of_step(const plan_step *step) { return &run.words.at[step->words.first]; }
+
+static jw_status bind_step(const plan_step *step)
 {
-    library_product work = {self->entries[output_at(self, 0)->entry].node->dtype,
-                            self->outputs[0]->memory, self->words, self->step->words.count};
-    TRY(self->stream->device->backend->multiply(self->stream, &work));
+    u64 *words = words_of_step(step);
+    while (run.acquired < step->outputs.first + step->outputs.count)
+        TRY(acquire_next_output());
+    words[WORD_FAULT] = (uintptr_t)run.stream->fault;
+    for (u32 i = 0; i < step->relocations.count; i++) {
+        const relocation *hole = &run.plan->relocations.at[step->relocations.first + i];
+        TRY(fill_hole(step, hole, &words[hole->word]));
+    }
+    return JW_OK;
+}
+
+static kernel *kernel_of(const plan_step *step)
+{
+    return kernel_for(step->program, run.stream->device);
+}
+
+static jw_status launch_step(const plan_step *step)
+{
+    TRY(bind_step(step));
+    if (step->program)
+        return kernel_launch(kernel_of(step), run.stream, words_of_step(step));
+    library_product work = {node_at(run.plan->outputs.at[step->outputs.first].entry)->dtype,
+                            output_buffer(step, 0)->memory, words_of_step(step), step->words.count};
+    TRY(run.stream->device->backend->multiply(run.stream, &work));
     counters.launches++;
     return JW_OK;
 }
 
-static jw_status enqueue(step_run *self)
+static jw_status replay(step_batch *batch)
 {
-    const plan_step *step = self->step;
-    while (self->acquired < step->outputs.count)
-        TRY(acquire_output(self));
-    memcpy(self->words, &self->plan->words.at[step->words.first], step->words.count * sizeof(u64));
-    self->words[WORD_FAULT] = (uintptr_t)self->stream->fault;
-    for (u32 i = 0; i < step->relocations.count; i++)
-        TRY(fill_hole(self, &self->plan->relocations.at[step->relocations.first + i]));
-    if (!step->program)
-        return multiply(self);
-    return kernel_launch(kernel_for(step->program, self->stream->device), self->stream,
-                         self->words);
+    launch work[MAX_REPLAYED];
+    for (u32 i = 0; i < batch->steps.count; i++) {
+        const plan_step *step = &run.plan->steps.at[batch->steps.first + i];
+        TRY(bind_step(step));
+        work[i] = kernel_work(kernel_of(step), words_of_step(step));
+        work[i].after = step->after;
+    }
+    batch->recorder = run.stream->device;
+    TRY(batch->recorder->backend->replay(run.stream, &batch->recording, work, batch->steps.count));
+    counters.launches += batch->steps.count;
+    return JW_OK;
+}
+
+static bool is_hot(step_batch *batch)
+{
+    const struct device *owner = run.stream->device;
+    if (!owner->backend->replay || batch->steps.count < WORTH_REPLAYING ||
+        (batch->recorder && batch->recorder != owner))
+        return false;
+    for (u32 i = 0; i < batch->steps.count; i++)
+        if (!kernel_work(kernel_of(&run.plan->steps.at[batch->steps.first + i]), NULL).kernel)
+            return false;
+    return ++batch->runs >= RUNS_BEFORE_RECORDING;
 }
 
 /* Storing a node may free others of the trace, but none that a later output or step still needs. */
+static jw_status settle_outputs(const plan_step *first, jw_status status)
+{
+    for (u32 i = first->outputs.first; i < run.acquired; i++) {
+        u32 entry = run.plan->outputs.at[i].entry;
+        if (status == JW_OK)
+            node_store(node_at(entry), run.buffers.at[entry]);
+        else
+            buffer_release(run.buffers.at[entry]);
+    }
+    return status;
+}
+
+static jw_status run_batch(step_batch *batch)
+{
+    const plan_step *step = &run.plan->steps.at[batch->steps.first];
+    if (is_hot(batch))
+        return settle_outputs(step, replay(batch));
+    for (u32 i = 0; i < batch->steps.count; i++, step++)
+        TRY(settle_outputs(step, launch_step(step)));
+    return JW_OK;
+}
+
 jw_status run_plan(const plan *steps, const trace *traced, stream *on)
 {
-    step_run run;
+    if (!RESERVE(run.buffers, traced->entries.count) ||
+        !RESERVE(run.words, steps->words.count + MAX_WORDS))
+        return JW_ERR_MEMORY;
     run.plan = steps;
     run.entries = traced->entries.at;
     run.stream = on;
-    for (size_t i = 0; i < traced->entries.count; i++)
-        node_mark_computed(run.entries[i].node);
-    for (size_t i = 0; i < steps->steps.count; i++) {
-        run.step = &steps->steps.at[i];
-        run.acquired = 0;
-        jw_status status = enqueue(&run);
-        for (u32 number = 0; number < run.acquired; number++)
-            if (status == JW_OK)
-                node_store(run.entries[output_at(&run, number)->entry].node, run.outputs[number]);
-            else
-                buffer_release(run.outputs[number]);
-        TRY(status);
-    }
+    run.acquired = 0;
+    memcpy(run.words.at, steps->words.at, steps->words.count * sizeof *run.words.at);
+    for (u32 entry = 0; entry < traced->entries.count; entry++)
+        node_mark_computed(node_at(entry));
+    for (size_t i = 0; i < steps->batches.count; i++)
+        TRY(run_batch(&steps->batches.at[i]));
     return JW_OK;
 }

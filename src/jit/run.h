@@ -3,5 +3,5 @@
 
 #include "jit/plan.h"
 
-/* Each step stores its outputs as it is enqueued. If one fails, the rest simply stay pending. */
+/* Outputs are stored as their steps are enqueued. If one fails, the rest simply stay pending. */
 jw_status run_plan(const plan *steps, const trace *traced, stream *on);

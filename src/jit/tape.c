@@ -18,7 +18,7 @@ static u32 put(assembler *self, instruction step)
     if (!self->overflowed)
         self->out->steps[self->out->length++] = step;
     self->latest = -1;
-    return self->out->length - 1;
+    return self->out->length - 1U;
 }
 
 static instruction control(opcode op, compute_type type, u8 operand, u8 keep)
@@ -34,7 +34,8 @@ static u8 take_slot(assembler *self)
         return FIRST_SLOT;
     }
     self->busy_slots |= 1U << slot;
-    self->out->slots = slot >= self->out->slots ? slot + 1 : self->out->slots;
+    if (slot >= self->out->slots)
+        self->out->slots = (u16)(slot + 1);
     return (u8)(FIRST_SLOT + slot);
 }
 
@@ -66,6 +67,12 @@ static void assemble_step(assembler *self, int value, int position)
     step.type = (u8)type_on_tape(from);
     step.a = arity > 0 ? use(self, from.a, position) : NOWHERE;
     step.b = arity > 1 ? use(self, from.b, position) : NOWHERE;
+    if ((from.op == OP_add || from.op == OP_mul) &&
+        step.b > step.a) { /* so the accumulator comes first, and a scalar second */
+        u8 first = step.b;
+        step.b = step.a;
+        step.a = first;
+    }
     if (arity > 2) {
         step.c = use(self, from.c, position);
         step.layout = THIRD_OPERAND;
@@ -118,10 +125,18 @@ static void assemble_section(assembler *self, const section *part)
         assemble_step(self, part->steps[position], position);
     if (!part->sweeps)
         return;
-    u32 tail = put(self, control(OP_repeat, TYPE_u32, NOWHERE, NOWHERE));
-    self->out->steps[tail].layout = (u16)head;
-    self->out->steps[head].layout = (u16)(tail + 1);
+    self->out->steps[head].layout = self->out->length;
+    self->latest = -1;
     for_each_fold(self, part, finish_fold);
+}
+
+static bool is_plain_map(const program *source, const tape *script)
+{
+    bool plain = source->form.skeleton == SKELETON_MAP && !source->form.wide &&
+                 script->slots * GPU_MAP_SLOT_BYTES <= MAX_SLOTS * GPU_SLOT_BYTES;
+    for (size_t i = 0; i < source->length; i++)
+        plain &= source->code[i].op != OP_unravel && source->code[i].op != OP_scatter;
+    return plain;
 }
 
 bool assemble_tape(const program *source, tape *out)
@@ -139,6 +154,6 @@ bool assemble_tape(const program *source, tape *out)
     }
     for (int i = 0; i < order.count; i++)
         assemble_section(&self, &order.sections[i]);
-    put(&self, control(OP_stop, TYPE_u32, NOWHERE, NOWHERE));
+    out->plain_map = is_plain_map(source, out);
     return !self.overflowed;
 }

@@ -108,11 +108,16 @@ static void count_interpreted(kernel *self, const u64 *words)
         self->load_by = self->launches + LOAD_PATIENCE;
 }
 
-jw_status kernel_launch(kernel *self, stream *on, u64 *words)
+launch kernel_work(const kernel *self, u64 *words)
 {
     const program *source = self->program;
-    launch work = {source->form, settings.jit == JIT_OFF ? NULL : self->code, &source->script,
-                   words, source->word_count};
+    return (launch){source->form, settings.jit == JIT_OFF ? NULL : self->code, &source->script,
+                    words, source->word_count};
+}
+
+jw_status kernel_launch(kernel *self, stream *on, u64 *words)
+{
+    launch work = kernel_work(self, words);
     TRY(on->device->backend->launch(on, &work));
     counters.launches++;
     self->launches++;

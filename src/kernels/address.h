@@ -23,6 +23,7 @@ typedef struct {
 INLINE reach sum_digits(const u64 *word, int layout, int digits, position index)
 {
     reach found = {0, WIDTH};
+    UNROLL_IF_COMPILED
     for (int d = 0; d < digits; d++) {
         const u64 *radix = word + (layout & LAYOUT_ROLLED ? 3 : 1);
         position digit = index, run = WIDTH;
@@ -66,21 +67,29 @@ INLINE bool is_whole(int layout, spot here, reach first)
     return layout & (LAYOUT_DENSE | LAYOUT_UNIFORM) && here.live == WIDTH && first.run >= WIDTH;
 }
 
+/* Whether every row's columns are one stride apart throughout. */
+INLINE bool is_straight(int layout)
+{
+    return column_digits(layout) <= 1 && !(layout & LAYOUT_ROLLED);
+}
+
+INLINE position column_stride(const u64 *access, int layout)
+{
+    return layout & LAYOUT_UNIFORM ? 0 : layout & LAYOUT_DENSE ? 1 : (position)access[1];
+}
+
 /* The offset of each lane of a pack. Dead lanes repeat the first. */
-INLINE void lane_offsets(position *out, const cursor *at, const u64 *access, int layout, spot here)
+INLINE void lane_offsets(position *out, u32 lane_gap, const u64 *access, int layout, spot here)
 {
     position row = reach_row(access, layout, here.row);
     reach first = reach_column(access, layout, here.column);
-    bool straight = column_digits(layout) <= 1 && !(layout & LAYOUT_ROLLED);
-    if (straight || (at->lane_gap == 1 && first.run >= WIDTH)) {
-        position stride = layout & LAYOUT_UNIFORM ? 0
-                          : layout & LAYOUT_DENSE ? 1
-                                                  : (position)access[1];
+    if (is_straight(layout) || (lane_gap == 1 && first.run >= WIDTH)) {
+        position stride = column_stride(access, layout);
         EACH_IN_PACK (l)
-            out[l] = row + first.sum + (l < here.live ? (u32)l * at->lane_gap * stride : 0);
+            out[l] = row + first.sum + (l < here.live ? (u32)l * lane_gap * stride : 0);
     } else {
         EACH_IN_PACK (l) {
-            position column = here.column + (l < here.live ? (u32)l * at->lane_gap : 0);
+            position column = here.column + (l < here.live ? (u32)l * lane_gap : 0);
             out[l] = row + reach_column(access, layout, column).sum;
         }
     }

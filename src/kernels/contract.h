@@ -39,6 +39,8 @@ typedef struct __attribute__((aligned(8))) {
     u16 layout;
 } instruction;
 
+INLINE bool widens(int op) { return op >= OP_to_i64 && op <= OP_ranked; }
+
 /* Places. One below MAX_WORDS is that argument word. */
 enum { MAX_WORDS = 240, FIRST_SLOT = MAX_WORDS, MAX_SLOTS = 14, ACCUMULATOR = 254, NOWHERE = 255 };
 
@@ -113,7 +115,8 @@ INLINE i64 batch_offset(const product_words *product, int side, u64 batch)
 enum { MAX_TAPE = 256 };
 typedef struct {
     kernel_form form;
-    u32 slots, length;
+    u16 length, slots;
+    u32 plain_map; /* it needs no more than the GPU's interpreter for maps has */
     instruction steps[MAX_TAPE];
 } tape;
 
@@ -121,6 +124,7 @@ enum {
     GPU_WIDTH = 4, /* lanes a pack */
     GPU_THREADS = 128,
     GPU_SLOT_BYTES = 32, /* what a thread of the interpreter holds of one value */
+    GPU_MAP_SLOT_BYTES = 64,
     GPU_TILE = 16,
     GPU_PRODUCT_THREADS = GPU_TILE * GPU_TILE,
     GPU_PRODUCT_BYTES = 20480, /* of shared memory, with 32-bit elements; twice that with 64 */

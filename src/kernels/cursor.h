@@ -34,6 +34,12 @@ typedef PASTE(i, POSITION_BITS) offset;
 #define BUSY_PACKS PACKS
 #endif
 
+#if defined(INTERPRETING) && ON_GPU
+#define UNROLL_IF_COMPILED _Pragma("unroll 1")
+#else
+#define UNROLL_IF_COMPILED UNROLL
+#endif
+
 #define UNROLLED(i, count) \
     UNROLL                 \
     for (int i = 0; i < (count); i++)
@@ -68,13 +74,19 @@ typedef struct {
 
 INLINE position lesser(position a, position b) { return a < b ? a : b; }
 
+#if ON_GPU
+INLINE int log2_of(u32 power) { return 31 - __clz(power); }
+#else
+INLINE int log2_of(u32 power) { return __builtin_ctz(power); }
+#endif
+
 INLINE void place_thread(cursor *at, u32 thread)
 {
     bool tiled = at->form.skeleton == SKELETON_PRODUCT;
     at->across = tiled ? TILE_COLUMNS / WIDTH : ON_GPU ? at->form.group : 1;
-    at->down = !ON_GPU ? 1 : (tiled ? GPU_PRODUCT_THREADS : GPU_THREADS) / at->across;
+    at->down = !ON_GPU ? 1 : (tiled ? GPU_PRODUCT_THREADS : GPU_THREADS) >> log2_of(at->across);
     at->x = thread & (at->across - 1);
-    at->y = thread / at->across;
+    at->y = thread >> log2_of(at->across);
     at->lane_gap = at->form.spread ? at->across : 1;
 }
 
@@ -123,12 +135,7 @@ INLINE int live_lanes(const cursor *at, position column)
 {
     if (ON_GPU && !at->form.ragged)
         return WIDTH;
-    if (at->lane_gap == 1)
-        return (int)lesser(at->right - column, WIDTH);
-    int live = 0;
-    EACH_IN_PACK (l)
-        live += column + (u32)l * at->lane_gap < at->right;
-    return live;
+    return (int)lesser(((at->right - column - 1) >> log2_of(at->lane_gap)) + 1, WIDTH);
 }
 
 INLINE spot spot_of(const cursor *at, position pack)
@@ -139,7 +146,7 @@ INLINE spot spot_of(const cursor *at, position pack)
     else
         row += pack * at->down;
     bool inside = row < at->bottom && column < at->right;
-    spot here = {inside ? row : at->top, inside ? column : at->left,
+    spot here = {row < at->bottom ? row : at->top, column < at->right ? column : at->left,
                  inside ? live_lanes(at, column) : 0};
     return here;
 }

@@ -15,24 +15,23 @@ INLINE void accumulate(cell *totals, const cell *in, const cursor *at, scalar_fu
 
 #if ON_GPU
 
-/* The value of the thread whose number differs from ours in one bit. */
-INLINE cell exchange(cell mine, u32 bit)
-{
-    __shared__ cell board[GPU_THREADS];
-    if (bit < 32)
-        return __shfl_xor_sync(0xffffffff, mine, bit);
-    board[threadIdx.x] = mine;
-    __syncthreads();
-    cell theirs = board[threadIdx.x ^ bit];
-    __syncthreads();
-    return theirs;
-}
-
-/* A butterfly over the bits from `low` up to `high`, which leaves each thread with the total. */
+/* A butterfly over the bits of a thread's number from `low`, which is within a warp, up to `high`.
+ * It leaves each thread with the total. */
 INLINE cell fold_threads(cell total, u32 low, u32 high, scalar_function *combine)
 {
-    for (u32 bit = low; bit < high; bit *= 2)
-        total = combine(total, exchange(total, bit), 0);
+    __shared__ cell board[GPU_THREADS];
+    UNROLL_IF_COMPILED
+    for (u32 bit = low; bit < lesser(high, 32); bit *= 2)
+        total = combine(total, __shfl_xor_sync(0xffffffff, total, bit), 0);
+    if (high <= 32)
+        return total;
+    u32 t = threadIdx.x;
+    board[t] = total;
+    __syncthreads();
+    total = combine(total, board[t ^ 32], 0);
+    if (high > 64)
+        total = combine(total, combine(board[t ^ 64], board[t ^ 96], 0), 0);
+    __syncthreads();
     return total;
 }
 

@@ -4,15 +4,20 @@
  * and copies it to a slot if a later step wants it. On the GPU the accumulator is in registers and
  * the slots are in shared memory. Every step handles a whole trip, which pays for its dispatch.
  *
- * The includer sets CELL_BITS, and on the CPU INTERPRETER, the function's name. */
+ * The includer sets CELL_BITS, and on the CPU INTERPRETER, the function's name. On the GPU it may
+ * set MAPS_ONLY: with no other skeleton to hold state for, there are registers for twice the lanes.
+ */
 #pragma once
 
 #include "kernels/contract.h"
 
 #define INTERPRETING
 #define POSITION_BITS CELL_BITS
+#ifndef MAPS_ONLY
+#define MAPS_ONLY 0
+#endif
 #if ON_GPU
-#define PACKS (GPU_SLOT_BYTES * 8 / CELL_BITS / GPU_WIDTH)
+#define PACKS ((MAPS_ONLY ? GPU_MAP_SLOT_BYTES : GPU_SLOT_BYTES) * 8 / CELL_BITS / GPU_WIDTH)
 #else
 #define PACKS (512 / CELL_BITS)
 #endif
@@ -75,7 +80,7 @@ INLINE void keep(machine *m, const cursor *at, int place)
     {                                                                 \
         return name##_##type(x, y, z);                                \
     }
-#define IS_INLINED(cost) (cost##_RANK < (CELL_BITS == 32 ? 2 : 1))
+#define IS_INLINED(cost) (cost##_RANK < (MAPS_ONLY ? 2 : 1))
 enum { CHEAP_RANK, COMMON_RANK, COSTLY_RANK, RARE_RANK };
 #define RUN(type, name, arity, cost) \
     LANEWISE((IS_INLINED(cost) ? name##_##type : outlined_##name##_##type), arity)
@@ -102,8 +107,8 @@ ELEMENTWISE_OPS(OUTLINE_OP)
 #define CASE_NUMBER(op, type) ((op) * (CELL_BITS == 64 ? TYPE_COUNT : TYPE_i64) + (type))
 #define CASE(name, type) case CASE_NUMBER(OP_##name, TYPE_##type)
 
-#define ELEMENTWISE_CASE(type, name, arity, cost)    \
-    CASE(name, type) : RUN(type, name, arity, cost); \
+#define ELEMENTWISE_CASE(type, name, arity, cost)                                               \
+    CASE(name, type) : if (CELL_BITS == 64 || !widens(OP_##name)) RUN(type, name, arity, cost); \
     break;
 #define ELEMENTWISE_CASES(name, arity, takes, gives, cost) \
     TYPES_##takes(ELEMENTWISE_CASE, name, arity, cost)
@@ -137,35 +142,116 @@ ELEMENTWISE_OPS(OUTLINE_OP)
 #define CONTEXT , context
 #endif
 
-/* Ops that move bits without reading them as numbers have type u32 on a tape. Control steps keep
- * their target in `layout`. Returns the step to run next, or -1. */
-INLINE int execute(machine *m, cursor *at, instruction step, cell *y, const cell *z,
-                   int next CONTEXT_PARAMETER)
+/* The commonest access, for which a constant layout spares all the decisions. */
+enum { PLAIN = LAYOUT_COLUMN_DIGIT | 2 * LAYOUT_SIZE | LAYOUT_DENSE | LAYOUT_ALIGNED };
+#define ACCESS(move)                   \
+    if (step.layout == PLAIN)          \
+        move(m->x, at, access, PLAIN); \
+    else                               \
+        move(m->x, at, access, step.layout)
+
+/* Ops that move bits without reading them as numbers have type u32 on a tape. */
+INLINE void execute(machine *m, cursor *at, instruction step, cell *y,
+                    const cell *z CONTEXT_PARAMETER)
 {
     const u64 *access = m->word + step.word;
     /* clang-format off */
     switch (CASE_NUMBER(step.op, step.type)) {
     ELEMENTWISE_OPS(ELEMENTWISE_CASES)
-    FOLDING_OPS(FOLD_CASES)
-    TYPES_FLOATS(SCATTER_ADD_CASE, scatter_add)
     TYPES_SIGNED(BOUND_CASE, bound)
-    TYPES_RAW(PRODUCT_CASE, product)
-    CASE(load, u32):    load(m->x, at, access, step.layout); break;
+    CASE(load, u32):    ACCESS(load); break;
+    CASE(store, u32):   ACCESS(store); break;
     CASE(index, u32):   load_index(m->x, at, access, step.layout); break;
-    CASE(unravel, u32): unravel(m->x, m->x, at, access, step.layout); break;
     CASE(gather, u32):  gather(m->x, m->x, at, access, step.layout); break;
-    CASE(store, u32):   store(m->x, at, access, step.layout); break;
+#if !MAPS_ONLY
+    CASE(unravel, u32): unravel(m->x, m->x, at, access, step.layout); break;
     CASE(scatter, u32): scatter(m->x, y, at, access, step.layout, 0); break;
     CASE(result, u32):  move_to_results(at); break;
-    CASE(sweep, u32):   return advance(at) ? next : step.layout;
-    CASE(repeat, u32):  return step.layout;
-    CASE(stop, u32):    return -1;
+    FOLDING_OPS(FOLD_CASES)
+    TYPES_FLOATS(SCATTER_ADD_CASE, scatter_add)
+    TYPES_RAW(PRODUCT_CASE, product)
+#endif
     default: break;
     }
     /* clang-format on */
-    return next;
 }
 
+/* In one load rather than seven. */
+INLINE instruction step_at(const tape *script, u32 number)
+{
+    u64 bits = *(const u64 *)&script->steps[number];
+    instruction step;
+    step.op = (u8)bits;
+    step.type = (u8)(bits >> 8);
+    step.a = (u8)(bits >> 16);
+    step.b = (u8)(bits >> 24);
+    step.c = (u8)(bits >> 32);
+    step.keep = (u8)(bits >> 40);
+    step.layout = (u16)(bits >> 48);
+    return step;
+}
+
+INLINE void run_step(machine *m, cursor *at, instruction step CONTEXT_PARAMETER)
+{
+    cell y[LANES], z[LANES];
+    if (step.b != NOWHERE) {
+        fetch(y, m, at, step.b);
+        if (step.layout == THIRD_OPERAND)
+            fetch(z, m, at, step.c);
+    }
+    if (step.a < ACCUMULATOR)
+        fetch(m->x, m, at, step.a);
+    execute(m, at, step, y, z CONTEXT);
+    if (step.keep != NOWHERE)
+        keep(m, at, step.keep);
+}
+
+#if MAPS_ONLY
+
+/* A third of a typical map's steps add a scalar or multiply by one. They skip the jump table. */
+INLINE void run_with_scalar(machine *m, cursor *at, instruction step)
+{
+    cell scalar = (cell)m->word[step.b];
+    if (step.a < ACCUMULATOR)
+        fetch(m->x, m, at, step.a);
+    if (step.op == OP_add)
+        EACH_LANE (l)
+            m->x[l] = add_f32(m->x[l], scalar, 0);
+    else
+        EACH_LANE (l)
+            m->x[l] = mul_f32(m->x[l], scalar, 0);
+    if (step.keep != NOWHERE)
+        keep(m, at, step.keep);
+}
+
+/* A map is one sweep, and on the GPU one trip. */
+extern "C" __global__ void __launch_bounds__(GPU_THREADS, 5)
+    jw_interpreter(const __grid_constant__ words<MAX_WORDS> arguments,
+                   const __grid_constant__ tape script)
+{
+    const kernel_form form = {SKELETON_MAP, GPU_THREADS, PACKS, true, true};
+    cursor at;
+    machine m;
+    m.slots = (bundle *)block_memory + threadIdx.x;
+    m.word = arguments.at;
+    start(&at, form, m.word, THIS_BLOCK, THIS_THREAD);
+    advance(&at);
+    await_turn();
+    instruction step = step_at(&script, 1);
+    for (u32 next = 2; next <= script.length; next++) {
+        instruction following = step_at(&script, next % MAX_TAPE); /* on its way during this one */
+        if (step.b < FIRST_SLOT && step.type == TYPE_f32 &&
+            (step.op == OP_add || step.op == OP_mul))
+            run_with_scalar(&m, &at, step);
+        else
+            run_step(&m, &at, step);
+        step = following;
+    }
+}
+
+#else
+
+/* A sweep's first step has, for its layout, the position of the step after the sweep. */
 INLINE void run_tape(const tape *script, const u64 *word, bundle *slots CONTEXT_PARAMETER)
 {
     cursor place, *at = &place;
@@ -179,25 +265,22 @@ INLINE void run_tape(const tape *script, const u64 *word, bundle *slots CONTEXT_
         if (ON_GPU && THIS_THREAD >= GPU_THREADS) /* they have no slots, and nothing to do */
             return;
     }
-    for (int next = 0; next >= 0;) {
-        instruction step = script->steps[next];
-        cell y[LANES], z[LANES];
-        if (step.b != NOWHERE) {
-            fetch(y, m, at, step.b);
-            if (step.layout == THIRD_OPERAND)
-                fetch(z, m, at, step.c);
+    for (u32 next = 0, sweep_start = 0, sweep_end = MAX_TAPE + 1; next < script->length;) {
+        instruction step = step_at(script, next++);
+        if (step.op == OP_sweep) {
+            sweep_start = next;
+            next = sweep_end = step.layout;
+        } else {
+            run_step(m, at, step CONTEXT);
         }
-        if (step.a < ACCUMULATOR)
-            fetch(m->x, m, at, step.a);
-        next = execute(m, at, step, y, z, next + 1 CONTEXT);
-        if (step.keep != NOWHERE)
-            keep(m, at, step.keep);
+        if (next == sweep_end && advance(at))
+            next = sweep_start;
     }
 }
 
 #if ON_GPU
 
-extern "C" __global__ void __launch_bounds__(GPU_PRODUCT_THREADS, CELL_BITS == 32 ? 4 : 2)
+extern "C" __global__ void __launch_bounds__(GPU_PRODUCT_THREADS, CELL_BITS == 32 ? 3 : 2)
     jw_interpreter(const __grid_constant__ words<MAX_WORDS> arguments,
                    const __grid_constant__ tape script)
 {
@@ -214,4 +297,5 @@ void INTERPRETER(const u64 *word, const cpu_context *context)
     run_tape(context->script, word, slots, context);
 }
 
+#endif
 #endif

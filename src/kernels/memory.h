@@ -12,50 +12,63 @@
 #endif
 
 /* Elements move as unsigned integers of their size; separate ops convert the narrow dtypes. */
-#define MOVES(T)                                                                             \
-    typedef struct __attribute__((aligned(VECTOR_ALIGNMENT(T)))) {                           \
-        T lane[WIDTH];                                                                       \
-    } T##_vector;                                                                            \
-    INLINE T *element_##T(u64 origin, position index)                                        \
-    {                                                                                        \
-        T *element = (T *)origin + (offset)index;                                            \
-        IN_GLOBAL_MEMORY(element);                                                           \
-        return element;                                                                      \
-    }                                                                                        \
-    INLINE void read_vector_##T(cell *out, u64 origin, position first)                       \
-    {                                                                                        \
-        T##_vector copy;                                                                     \
-        const T *from = element_##T(origin, first);                                          \
-        if (ON_GPU)                                                                          \
-            copy = *(const T##_vector *)from;                                                \
-        EACH_IN_PACK (l)                                                                     \
-            out[l] = (cell)(ON_GPU ? copy.lane[l] : from[l]);                                \
-    }                                                                                        \
-    INLINE void write_vector_##T(const cell *in, u64 origin, position first)                 \
-    {                                                                                        \
-        T##_vector copy;                                                                     \
-        T *to = element_##T(origin, first);                                                  \
-        EACH_IN_PACK (l)                                                                     \
-            (ON_GPU ? copy.lane : to)[l] = (T)in[l];                                         \
-        if (ON_GPU)                                                                          \
-            *(T##_vector *)to = copy;                                                        \
-    }                                                                                        \
-    INLINE void read_repeated_##T(cell *out, u64 origin, position first)                     \
-    {                                                                                        \
-        cell value = (cell)*element_##T(origin, first);                                      \
-        EACH_IN_PACK (l)                                                                     \
-            out[l] = value;                                                                  \
-    }                                                                                        \
-    INLINE void read_lanes_##T(cell *out, u64 origin, const position *index)                 \
-    {                                                                                        \
-        EACH_IN_PACK (l)                                                                     \
-            out[l] = (cell)*element_##T(origin, index[l]);                                   \
-    }                                                                                        \
-    INLINE void write_lanes_##T(const cell *in, u64 origin, const position *index, int live) \
-    {                                                                                        \
-        EACH_IN_PACK (l)                                                                     \
-            if (l < live)                                                                    \
-                *element_##T(origin, index[l]) = (T)in[l];                                   \
+#define MOVES(T)                                                                                   \
+    typedef struct __attribute__((aligned(VECTOR_ALIGNMENT(T)))) {                                 \
+        T lane[WIDTH];                                                                             \
+    } T##_vector;                                                                                  \
+    INLINE T *element_##T(u64 origin, position index)                                              \
+    {                                                                                              \
+        T *element = (T *)origin + (offset)index;                                                  \
+        IN_GLOBAL_MEMORY(element);                                                                 \
+        return element;                                                                            \
+    }                                                                                              \
+    INLINE void read_vector_##T(cell *out, u64 origin, position first)                             \
+    {                                                                                              \
+        T##_vector copy;                                                                           \
+        const T *from = element_##T(origin, first);                                                \
+        if (ON_GPU)                                                                                \
+            copy = *(const T##_vector *)from;                                                      \
+        EACH_IN_PACK (l)                                                                           \
+            out[l] = (cell)(ON_GPU ? copy.lane[l] : from[l]);                                      \
+    }                                                                                              \
+    INLINE void write_vector_##T(const cell *in, u64 origin, position first)                       \
+    {                                                                                              \
+        T##_vector copy;                                                                           \
+        T *to = element_##T(origin, first);                                                        \
+        EACH_IN_PACK (l)                                                                           \
+            (ON_GPU ? copy.lane : to)[l] = (T)in[l];                                               \
+        if (ON_GPU)                                                                                \
+            *(T##_vector *)to = copy;                                                              \
+    }                                                                                              \
+    INLINE void read_repeated_##T(cell *out, u64 origin, position first)                           \
+    {                                                                                              \
+        cell value = (cell)*element_##T(origin, first);                                            \
+        EACH_IN_PACK (l)                                                                           \
+            out[l] = value;                                                                        \
+    }                                                                                              \
+    INLINE void read_spaced_##T(cell *out, u64 origin, position first, offset gap, int live)       \
+    {                                                                                              \
+        const T *from = element_##T(origin, first);                                                \
+        EACH_IN_PACK (l)                                                                           \
+            out[l] = l < live ? (cell)from[l * gap] : 0;                                           \
+    }                                                                                              \
+    INLINE void write_spaced_##T(const cell *in, u64 origin, position first, offset gap, int live) \
+    {                                                                                              \
+        T *to = element_##T(origin, first);                                                        \
+        EACH_IN_PACK (l)                                                                           \
+            if (l < live)                                                                          \
+                to[l * gap] = (T)in[l];                                                            \
+    }                                                                                              \
+    INLINE void read_lanes_##T(cell *out, u64 origin, const position *index)                       \
+    {                                                                                              \
+        EACH_IN_PACK (l)                                                                           \
+            out[l] = (cell)*element_##T(origin, index[l]);                                         \
+    }                                                                                              \
+    INLINE void write_lanes_##T(const cell *in, u64 origin, const position *index, int live)       \
+    {                                                                                              \
+        EACH_IN_PACK (l)                                                                           \
+            if (l < live)                                                                          \
+                *element_##T(origin, index[l]) = (T)in[l];                                         \
     }
 
 MOVES(u8)
@@ -76,15 +89,59 @@ INLINE void splat(cell *out, const cursor *at, u64 value)
         out[l] = (cell)value;
 }
 
+/* Inlining these at every access would triple the time that a CPU kernel takes to compile. */
+#if ON_GPU
+#define LANE_BY_LANE INLINE
+#else
+#define LANE_BY_LANE OUT_OF_LINE
+#endif
+
+/* Compiled code can reach such lanes from one address, by constant offsets. */
+#if ON_GPU && !defined(INTERPRETING)
+#define IS_SPACED(layout) is_straight(layout)
+#else
+#define IS_SPACED(layout) false
+#endif
+
+LANE_BY_LANE void load_lanes(cell *out, u32 lane_gap, const u64 *access, int layout, spot here)
+{
+    position index[WIDTH];
+    lane_offsets(index, lane_gap, access, layout, here);
+    if (IS_SPACED(layout))
+        BY_SIZE(layout, read_spaced, out, access[0], index[0],
+                (offset)(lane_gap * column_stride(access, layout)), here.live);
+    else
+        BY_SIZE(layout, read_lanes, out, access[0], index);
+}
+
+LANE_BY_LANE void store_lanes(const cell *in, u32 lane_gap, const u64 *access, int layout,
+                              spot here)
+{
+    position index[WIDTH];
+    lane_offsets(index, lane_gap, access, layout, here);
+    if (IS_SPACED(layout))
+        BY_SIZE(layout, write_spaced, in, access[0], index[0],
+                (offset)(lane_gap * column_stride(access, layout)), here.live);
+    else
+        BY_SIZE(layout, write_lanes, in, access[0], index, here.live);
+}
+
+/* The copies keep a value's address from escaping, so that it can stay in registers. */
+INLINE void copy_pack(cell *to, const cell *from)
+{
+    EACH_IN_PACK (l)
+        to[l] = from[l];
+}
+
 INLINE void load(cell *out, const cursor *at, const u64 *access, int layout)
 {
     EACH_PACK (p) {
         spot here = at->spots[p];
         reach first = reach_column(access, layout, here.column);
-        position index[WIDTH];
+        cell pack[WIDTH];
         if (!is_whole(layout, here, first)) {
-            lane_offsets(index, at, access, layout, here);
-            BY_SIZE(layout, read_lanes, out + p * WIDTH, access[0], index);
+            load_lanes(pack, at->lane_gap, access, layout, here);
+            copy_pack(out + p * WIDTH, pack);
             continue;
         }
         first.sum += reach_row(access, layout, here.row);
@@ -100,13 +157,13 @@ INLINE void store(const cell *in, const cursor *at, const u64 *access, int layou
     EACH_PACK (p) {
         spot here = at->spots[p];
         reach first = reach_column(access, layout, here.column);
-        position index[WIDTH];
+        cell pack[WIDTH];
         if (layout & LAYOUT_DENSE && is_whole(layout, here, first) && here.live == WIDTH) {
             first.sum += reach_row(access, layout, here.row);
             BY_SIZE(layout, write_vector, in + p * WIDTH, access[0], first.sum);
         } else if (here.live > 0) {
-            lane_offsets(index, at, access, layout, here);
-            BY_SIZE(layout, write_lanes, in + p * WIDTH, access[0], index, here.live);
+            copy_pack(pack, in + p * WIDTH);
+            store_lanes(pack, at->lane_gap, access, layout, here);
         }
     }
 }
@@ -116,7 +173,7 @@ INLINE void load_index(cell *out, const cursor *at, const u64 *access, int layou
     const int vector = LAYOUT_ALIGNED | LAYOUT_DENSE;
     EACH_PACK (p) {
         position index[WIDTH];
-        lane_offsets(index, at, access, layout, at->spots[p]);
+        lane_offsets(index, at->lane_gap, access, layout, at->spots[p]);
         EACH_IN_PACK (l) {
             /* Spelling out that an aligned pack differs in its last bits alone lets the compiler
              * share work between its lanes. */

@@ -9,6 +9,7 @@
  *        INTEGERS  integers only
  *        BITS      integers and bool
  *        RAW       any dtype, as the unsigned integer of its width
+ *        NARROW    the compute types of 32 bits
  *        F32, ...  that compute type only
  * gives  SAME      the operands' dtype; a narrow one is rounded or wrapped afterwards
  *        EXACT     the operands' dtype, and never a value outside it
@@ -106,6 +107,7 @@
     X(to_i64,         1, ANY,      OTHER, CHEAP)     \
     X(to_u64,         1, ANY,      OTHER, CHEAP)     \
     X(to_f64,         1, ANY,      OTHER, CHEAP)     \
+    X(ranked,         2, NARROW,   OTHER, CHEAP)     \
     X(to_odd_f32,     1, F64,      OTHER, CHEAP)     \
     X(wrap_bool,      1, U32,      OTHER, CHEAP)     \
     X(wrap_i8,        1, U32,      OTHER, CHEAP)     \
@@ -150,7 +152,7 @@
     X(scatter_add,  2) /* likewise, added to what is there */
 
 /* What only the interpreter's tape holds: X(name). */
-#define CONTROL_OPS(X) X(move) X(sweep) X(repeat) X(result) X(stop) \
+#define CONTROL_OPS(X) X(move) X(sweep) X(result) \
     X(finish_add) X(finish_mul) X(finish_maximum) X(finish_minimum)
 
 #define AS_OPCODE(name, ...) OP_##name,
@@ -158,6 +160,9 @@
 typedef enum {
     ELEMENTWISE_OPS(AS_OPCODE) STRUCTURAL_OPS(AS_OPCODE) CONTROL_OPS(AS_CONTROL_OPCODE) OP_COUNT
 } opcode;
+
+#define AS_ARITY(name, arity, ...) ARITY_##name = (arity),
+enum { ELEMENTWISE_OPS(AS_ARITY) };
 
 /* Kernels compute in six types. A narrower dtype is held in the 32-bit type of its kind. */
 typedef enum { TYPE_i32, TYPE_u32, TYPE_f32, TYPE_i64, TYPE_u64, TYPE_f64, TYPE_COUNT } compute_type;
@@ -169,6 +174,7 @@ typedef enum { TYPE_i32, TYPE_u32, TYPE_f32, TYPE_i64, TYPE_u64, TYPE_f64, TYPE_
 #define TYPES_F64(X, ...)      IF_WIDE(X(f64, __VA_ARGS__))
 #define TYPES_U64(X, ...)      IF_WIDE(X(u64, __VA_ARGS__))
 #define TYPES_SIGNED(X, ...)   X(i32, __VA_ARGS__) IF_WIDE(X(i64, __VA_ARGS__))
+#define TYPES_NARROW(X, ...)   X(i32, __VA_ARGS__) X(u32, __VA_ARGS__) X(f32, __VA_ARGS__)
 #define TYPES_RAW(X, ...)      TYPES_U32(X, __VA_ARGS__) TYPES_U64(X, __VA_ARGS__)
 #define TYPES_FLOATS(X, ...)   TYPES_F32(X, __VA_ARGS__) TYPES_F64(X, __VA_ARGS__)
 #define TYPES_INTEGERS(X, ...) TYPES_SIGNED(X, __VA_ARGS__) TYPES_RAW(X, __VA_ARGS__)

@@ -52,7 +52,7 @@ INLINE void await_turn()
         type first[LANES], second[LANES];                                             \
         EACH_LANE (l)                                                                 \
             first[l] = as_##type((x)[l]);                                             \
-        if (OP_##op == OP_pow || OP_##op == OP_atan2)                                 \
+        if (ARITY_##op > 1)                                                           \
             EACH_LANE (l)                                                             \
                 second[l] = as_##type((y)[l]);                                        \
         context->math[OP_##op][sizeof(type) == 8](first, second, BUSY_PACKS * WIDTH); \

@@ -26,10 +26,30 @@
 #define DEFINE(name, ...) DEFINE_AS(T, name, __VA_ARGS__)
 #define PREDICATE(name, ...) DEFINE_AS(u32, name, __VA_ARGS__)
 
+/* A recent GPU has one instruction for an f32 maximum or minimum that lets a NaN win. */
+#if ON_GPU && __CUDA_ARCH__ >= 800
+#define EXTREME(name, a, b, otherwise) name##_with_nan(a, b, (T)(otherwise))
+#define EXTREME_INSTRUCTION(name)                                                        \
+    template <class T> INLINE T name##_with_nan(T, T, T otherwise) { return otherwise; } \
+    INLINE f32 name##_with_nan(f32 a, f32 b, f32)                                        \
+    {                                                                                    \
+        asm(#name ".NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));                            \
+        return a;                                                                        \
+    }
+EXTREME_INSTRUCTION(max)
+EXTREME_INSTRUCTION(min)
+#else
+#define EXTREME(name, a, b, otherwise) otherwise
+#endif
+
+/* A key that sorts by value and then by position, which is the second operand's bits. */
+#define RANKED(order) DEFINE_AS(u64, ranked, (u64)(order) << 32 | (u32)y)
+
 #if TYPES_USED & 1
 #define T i32
 #define UNSIGNED u32
 #include "kernels/scalar_integer.inc"
+RANKED((u32)a ^ 0x80000000)
 #undef T
 #endif
 
@@ -38,6 +58,7 @@
 #define UNSIGNED u32
 #include "kernels/scalar_integer.inc"
 DEFINE(select, a ? b : c)
+RANKED(a)
 DEFINE(wrap_bool, a & 1)
 DEFINE(wrap_i8, (signed char)a)
 DEFINE(wrap_i16, (short)a)
@@ -54,6 +75,7 @@ DEFINE_AS(f32, unpack_bf16, bf16_value(a))
 #define MATH(name) LIBM(name##f)
 #define FRACTION_BITS 23
 #include "kernels/scalar_float.inc"
+RANKED(a != a ? 0 : a < 0 ? ~bits_of(a) : bits_of(a) | 0x80000000) /* NaN first; -0 as 0 */
 DEFINE_AS(u32, pack_f16, f16_from(a))
 DEFINE_AS(u32, pack_bf16, bf16_from(a))
 DEFINE(next_f16, a != a ? a : a == b || b != b ? b : f16_value(next_half(f16_from(a), a, b)))

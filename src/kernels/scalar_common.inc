@@ -1,8 +1,8 @@
 /* The ops that read the same on every type T. */
 
 DEFINE(positive, a)
-DEFINE(maximum, a > b || IS_NAN(a) ? a : b)
-DEFINE(minimum, a < b || IS_NAN(a) ? a : b)
+DEFINE(maximum, EXTREME(max, a, b, a > b || IS_NAN(a) ? a : b))
+DEFINE(minimum, EXTREME(min, a, b, a < b || IS_NAN(a) ? a : b))
 
 PREDICATE(eq, a == b)
 PREDICATE(ne, a != b)

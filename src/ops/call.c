@@ -70,8 +70,8 @@ void deliver(jw_array result)
     const handle_slot *slot = handle_find(result);
     if (!slot || slot->scope != caller.frame)
         return;
-    if (!is_source(slot->value))
-        watch_result(&caller.pending, result);
+    if (!is_source(slot->value) && make_room(&caller.pending.results))
+        watch(&caller.pending.results, result);
     handle_move(result, caller.innermost);
 }
 

@@ -133,6 +133,8 @@ static jw_status set(jw_array *variable, jw_array x)
         evaluate_with_variables(NULL, "jw_set");
         error_unmute();
     }
+    if (!make_room(&caller.pending.variables))
+        return JW_ERR_MEMORY;
     if (handle_find(*variable)) {
         *variable = handle_replace(*variable, handle_value(fresh));
         handle_find(*variable)->origin = handle_find(fresh)->origin;
@@ -140,8 +142,7 @@ static jw_status set(jw_array *variable, jw_array x)
         handle_move(*variable = fresh, 0);
     }
     handle_find(*variable)->variable = true;
-    if (pending_variable(*variable))
-        watch_variable(&caller.pending, *variable);
+    watch(&caller.pending.variables, *variable);
     return JW_OK;
 }
 

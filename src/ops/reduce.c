@@ -12,12 +12,57 @@ static jw_shape reduced_shape(extents shape, axis_set axes, bool keep)
     return result;
 }
 
+/* A contraction: a few ops on operands that are all broadcast, so that it has far more elements
+ * than it reads. The recursion ends with the budget. */
+static bool is_contraction(const node *x, int *budget)
+{
+    bool holds = --*budget >= 0 && (x->kind == NODE_ELEMENTWISE || x->kind == NODE_CAST);
+    for (int i = 0; holds && i < input_count(x); i++)
+        holds = x->input[i]->kind == NODE_BROADCAST || x->input[i]->kind == NODE_CONSTANT ||
+                is_contraction(x->input[i], budget);
+    return holds;
+}
+
+static node *term_of(node *x, int axis, i64 index)
+{
+    node *inputs[3] = {0};
+    if (x->kind != NODE_ELEMENTWISE && x->kind != NODE_CAST)
+        return slice(x, axis, index, 1, 1);
+    for (int i = 0; i < input_count(x); i++)
+        if (!(inputs[i] = term_of(x->input[i], axis, index)))
+            return NULL;
+    return x->kind == NODE_CAST ? cast(inputs[0], x->dtype)
+                                : apply(x->op, inputs[0], inputs[1], inputs[2]);
+}
+
+/* Written out term by term, a short contraction is element-wise, and fuses into a further fold: the
+ * nearest of some centres never stores its distances. */
+static node *unrolled_fold(opcode op, node *x, int axis)
+{
+    static const opcode combiners[] = {FOLDING_OPS(AS_CONTROL_OPCODE)};
+    node *total = term_of(x, axis, 0);
+    for (i64 index = 1; index < x->dim[axis]; index++)
+        total = apply(combiners[op - OP_fold_add], total, term_of(x, axis, index), NULL);
+    return total;
+}
+
+static bool is_worth_unrolling(const node *x, axis_set axes)
+{
+    const i64 most_terms = 16, fewest_results = 1 << 16;
+    i64 terms = count_along(shape_of(x), axes);
+    int budget = 4;
+    return __builtin_popcount(axes) == 1 && terms <= most_terms &&
+           size_of(x) / terms >= fewest_results && is_contraction(x, &budget);
+}
+
 static node *fold_node(opcode op, node *x, axis_set axes, extents result)
 {
     if (size_of(x) == 0)
         return constant(x->dtype, result, fold_identity(op, x->dtype), x->device);
     if (count_along(shape_of(x), axes) == 1)
         return reshape(x, result);
+    if (is_worth_unrolling(x, axes))
+        return reshape(unrolled_fold(op, x, __builtin_ctz(axes)), result);
     for (reduction_split split; x && (split = split_reduction(x, axes)).piece;
          axes = split.remaining)
         x = make((derivation){NODE_REDUCE, (u8)op, (u8)axes, .value = split.piece}, x->dtype,
@@ -40,7 +85,7 @@ jw_array fold(opcode op, jw_array x, axis_set axes, bool keep)
 /* A public reduction's checked arguments. */
 typedef struct {
     jw_array x;
-    const node *value;
+    node *value;
     axis_set axes;
     bool keep;
     i64 count; /* of the elements behind each result */
@@ -82,17 +127,35 @@ static jw_array extreme(const reduction *r, opcode op, bool keep)
     return as(fold(op, as(r->x, widened(r->value->dtype)), r->axes, keep), r->value->dtype);
 }
 
-/* The least position that holds the extreme. A NaN equals nothing, but is the extreme if present.
- */
-static jw_array position_of_extreme(const reduction *r, opcode op)
+/* In one pass: a value and its position make one key, and the least key wins. */
+static jw_array position_by_key(const reduction *r, opcode op, node *positions)
+{
+    node *x = cast(r->value, widened(r->value->dtype));
+    if (op == OP_fold_maximum)
+        x = apply(is_float(r->value->dtype) ? OP_neg : OP_bitwise_invert, x, NULL, NULL);
+    positions = x ? broadcast(positions, shape_of(x)) : NULL;
+    if (!positions)
+        return failure();
+    node *keys =
+        make((derivation){NODE_ELEMENTWISE, OP_ranked}, JW_U64, shape_of(x), x, positions, NULL);
+    return jw_cast(over(r, OP_fold_minimum, handle_for(keys)), JW_U32);
+}
+
+/* In two: the least position that holds the extreme. A NaN is the extreme, but equals nothing. */
+static jw_array position_by_search(const reduction *r, opcode op, node *positions)
 {
     jw_array hit = jw_eq(r->x, extreme(r, op, true));
     if (is_float(r->value->dtype))
         hit = jw_bitwise_or(hit, jw_isnan(r->x));
+    return over(r, OP_fold_minimum, jw_where(hit, handle_for(positions), r->count));
+}
+
+static jw_array position_of_extreme(const reduction *r, opcode op)
+{
     jw_shape along = reduced_shape(shape_of(r->value), ~r->axes, true);
-    jw_array positions =
-        handle_for(iota(position_dtype(r->count), extents_of(&along), r->value->device));
-    return as(over(r, OP_fold_minimum, jw_where(hit, positions, r->count)), JW_I64);
+    node *positions = iota(position_dtype(r->count), extents_of(&along), r->value->device);
+    bool fits_a_key = dtypes[r->value->dtype].size <= 4 && r->count > 0 && r->count <= INT32_MAX;
+    return as((fits_a_key ? position_by_key : position_by_search)(r, op, positions), JW_I64);
 }
 
 static jw_array any_of(const reduction *r, jw_array truth)
@@ -127,7 +190,7 @@ static jw_array log_sum_exp(const reduction *r)
 static jw_array softmax(const reduction *r)
 {
     jw_array x = floating(r), weights = jw_exp(jw_sub(x, peak(r, x)));
-    return jw_div(weights, keeping(r, OP_fold_add, weights));
+    return jw_mul(weights, jw_reciprocal(keeping(r, OP_fold_add, weights)));
 }
 
 static bool begin(reduction *r, jw_array x, jw_axes axes)

@@ -64,7 +64,7 @@ static jw_array derivative(const step *s, int which)
     case OP_remainder: return jw_neg(jw_floor_div(a, b));
     case OP_pow: return power_derivative(a, b, y, which);
     case OP_atan2: return jw_div(which ? jw_neg(a) : b, jw_add(jw_square(a), jw_square(b)));
-    case OP_hypot: return jw_div(own, y);
+    case OP_hypot: return jw_where(jw_eq(y, 0), 0, jw_div(own, y));
     case OP_logaddexp: return jw_sigmoid(jw_sub(own, other));
     case OP_copysign: return which ? none : jw_mul(jw_sign(a), jw_sign(y));
     default: return unary_derivative(s->how.op, a, y);
@@ -96,13 +96,34 @@ static jw_array through_elementwise(const step *s, int which, jw_array g)
     return slope.id ? scale(g, slope) : none;
 }
 
-/* The product of the others, without dividing by zero. */
+/* The product of the elements before each one along the axis, or after it, by doubling. */
+static jw_array product_towards(jw_array x, int axis, int direction)
+{
+    const node *value = array_of(x);
+    if (!value)
+        return failure();
+    i64 length = value->dim[axis];
+    jw_shape along = {value->rank - axis, {length, 1, 1, 1, 1, 1, 1, 1}};
+    jw_array index = handle_for(iota(position_dtype(length), extents_of(&along), value->device));
+    jw_array from_edge = direction > 0 ? index : jw_sub(length - 1, index);
+    jw_array product = jw_where(jw_ge(from_edge, 1), jw_roll(x, axis, direction), 1);
+    for (i64 reach = 1; reach < length - 1; reach *= 2)
+        product = jw_mul(product, jw_where(jw_ge(from_edge, reach),
+                                           jw_roll(product, axis, direction * reach), 1));
+    return product;
+}
+
+/* The product of the other elements. Dividing the whole product would fail at 0 and infinity. */
 static jw_array product_derivative(jw_array x, axis_set axes)
 {
-    jw_array is_zero = jw_eq(x, 0), nonzero = jw_where(is_zero, 1, x),
-             zeros = jw_cast(is_zero, JW_I32);
-    jw_array other_zeros = jw_sub(fold(OP_fold_add, zeros, axes, true), zeros);
-    return jw_where(other_zeros, 0, jw_div(fold(OP_fold_mul, nonzero, axes, true), nonzero));
+    jw_array others = jw_float(1);
+    for (int axis = 0; axes >> axis; axis++)
+        if (has_axis(axes, axis)) {
+            others =
+                jw_mul(others, jw_mul(product_towards(x, axis, 1), product_towards(x, axis, -1)));
+            x = fold(OP_fold_mul, x, 1U << axis, true);
+        }
+    return others;
 }
 
 static jw_array through_fold(const step *s, jw_array g)
@@ -115,7 +136,7 @@ static jw_array through_fold(const step *s, jw_array g)
     if (s->how.op == OP_fold_add)
         return jw_broadcast(g, shape);
     if (s->how.op == OP_fold_mul)
-        return scale(g, product_derivative(x, s->how.axes));
+        return scale(jw_broadcast(g, shape), product_derivative(x, s->how.axes));
     jw_array wins = jw_eq(x, jw_reshape(s->y, kept));
     return jw_where(wins, jw_div(g, fold(OP_fold_add, jw_cast(wins, JW_I32), s->how.axes, true)),
                     0);

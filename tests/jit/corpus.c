@@ -75,6 +75,7 @@ static void plan_reductions(void)
     plan_together(jw_sum(x, rows), jw_prod(x, rows), jw_min(x, rows), jw_max(x, rows));
     plan_together(jw_softmax(matrix(3, 5001), rows));
     plan_together(jw_argmax(matrix(300, 37), jw_along(0)));
+    plan_together(jw_argmin(vector(JW_I32), JW_ALL), jw_argmax(vector(JW_U32), JW_ALL));
     plan_together(jw_sum(jw_arange(JW_I64, INT64_C(1) << 33), JW_ALL));
 }
 

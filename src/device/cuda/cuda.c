@@ -6,10 +6,8 @@
 #include "base/error.h"
 #include "device/cuda/blas.h"
 #include "device/cuda/driver.h"
-#include "device/grid.h"
+#include "device/cuda/launch.h"
 #include "device/toolchain.h"
-
-static CUstream handle_of(const stream *self) { return ((const gpu_stream *)self->state)->handle; }
 
 static jw_status create_stream(stream *self, gpu_stream *state)
 {
@@ -81,52 +79,6 @@ static jw_status cuda_transfer(stream *self, void *to, const void *from, size_t 
     return cuda_wait(self);
 }
 
-static unsigned shared_bytes(const launch *work)
-{
-    unsigned slots = work->kernel ? 0 : work->script->slots * GPU_SLOT_BYTES * GPU_THREADS;
-    bool product = work->form.skeleton == SKELETON_PRODUCT;
-    unsigned staging = product ? GPU_PRODUCT_BYTES << (work->script->steps[0].type >= TYPE_i64) : 0;
-    return slots > staging ? slots : staging;
-}
-
-static u64 blocks_of(const launch *work)
-{
-    kernel_form form = work->form;
-    u64 lanes =
-        work->kernel ? (u64)form.packs * GPU_WIDTH : (u64)GPU_SLOT_BYTES / (form.wide ? 8U : 4U);
-    block_shape block = {form.group, GPU_THREADS / (u64)form.group,
-                         GPU_WIDTH,  lanes * GPU_THREADS,
-                         GPU_TILE,   GPU_TILE};
-    return count_blocks(form.skeleton, block, work->words);
-}
-
-static jw_status cuda_launch(stream *self, const launch *work)
-{
-    const gpu *state = self->device->state;
-    u64 blocks = blocks_of(work);
-    if (blocks > INT32_MAX)
-        return fail(JW_ERR_LIMIT, "a kernel would need %lu blocks; a GPU takes 2^31 - 1", blocks);
-    CUlaunchAttribute overlap = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                                 .value.programmaticStreamSerializationAllowed = 1};
-    CUlaunchConfig config = {
-        .gridDimX = (unsigned)blocks,
-        .gridDimY = 1,
-        .gridDimZ = 1,
-        .blockDimX = work->form.skeleton == SKELETON_PRODUCT ? GPU_PRODUCT_THREADS : GPU_THREADS,
-        .blockDimY = 1,
-        .blockDimZ = 1,
-        .sharedMemBytes = shared_bytes(work),
-        .hStream = handle_of(self),
-        .attrs = &overlap,
-        .numAttrs = state->overlaps_launches,
-    };
-    void *arguments[] = {work->words, (void *)work->script};
-    CUfunction kernel = work->kernel ? work->kernel : state->interpreters[work->form.wide];
-    TRY(bind_gpu(self->device));
-    CUDA(cuLaunchKernelEx, &config, kernel, arguments, NULL);
-    return JW_OK;
-}
-
 static jw_status cuda_load(struct device *self, byte_view binary, const char *name, void **kernel)
 {
     CUmodule module;
@@ -150,6 +102,8 @@ static const backend cuda_backend = {
     .release = cuda_release,
     .follow = cuda_follow,
     .launch = cuda_launch,
+    .replay = cuda_replay,
+    .forget = cuda_forget,
     .multiply = blas_multiply,
     .copy = cuda_copy,
     .is_idle = cuda_is_idle,
@@ -160,11 +114,12 @@ static const backend cuda_backend = {
     .wait = cuda_wait,
 };
 
-static jw_status load_interpreter(struct device *self, bool wide, interpreter_finder *find)
+static jw_status load_interpreter(struct device *self, interpreter_kind kind,
+                                  interpreter_finder *find)
 {
-    CUfunction *kernel = &((gpu *)self->state)->interpreters[wide];
+    CUfunction *kernel = &((gpu *)self->state)->interpreters[kind];
     byte_buffer cubin;
-    TRY(find(self->target, wide, &cubin));
+    TRY(find(self->target, kind, &cubin));
     jw_status status = cuda_load(self, view_of(cubin), "jw_interpreter", (void **)kernel);
     free(cubin.data);
     TRY(status);
@@ -178,6 +133,7 @@ static jw_status start_gpu(struct device *self, gpu *state, int ordinal, interpr
     CUdevice chip;
     char model[64];
     int major, minor;
+    TRY(check_not_forked());
     CUDA(cuDeviceGet, &chip, ordinal);
     CUDA(cuDeviceGetName, model, sizeof model, chip);
     CUDA(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, chip);
@@ -188,8 +144,9 @@ static jw_status start_gpu(struct device *self, gpu *state, int ordinal, interpr
     self->state = state;
     (void)snprintf(self->name, sizeof self->name, "cuda:%d (%s)", ordinal, model);
     (void)snprintf(self->target, sizeof self->target, "sm_%d%d", major % 100, minor % 10);
-    TRY(load_interpreter(self, false, find));
-    return load_interpreter(self, true, find);
+    for (interpreter_kind kind = 0; kind < GPU_INTERPRETERS; kind++)
+        TRY(load_interpreter(self, kind, find));
+    return JW_OK;
 }
 
 jw_status cuda_open(struct device *self, int ordinal, interpreter_finder *find)

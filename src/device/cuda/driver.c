@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "device/cuda/cuda.h"
@@ -10,6 +11,7 @@ struct driver driver;
 
 static int device_count, version;
 static char problem[256];
+static pid_t starter;
 
 static const char *describe(CUresult result)
 {
@@ -40,6 +42,7 @@ static void start_driver(void)
         return;
     }
     driver.cuDriverGetVersion(&version);
+    starter = getpid();
     CUresult result = driver.cuInit(0);
     if (result == CUDA_SUCCESS)
         result = driver.cuDeviceGetCount(&device_count);
@@ -60,6 +63,13 @@ int cuda_driver_version(void)
 {
     cuda_device_count();
     return version;
+}
+
+jw_status check_not_forked(void)
+{
+    return starter == getpid()
+               ? JW_OK
+               : fail(JW_ERR_DEVICE, "this process is a fork of one that had started CUDA");
 }
 
 jw_status bind_gpu(const struct device *self)

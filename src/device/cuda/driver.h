@@ -6,15 +6,17 @@
 #include "device/device.h"
 
 /* cuda.h renames some of these to their current versions, which are then the symbols we load. */
-#define DRIVER_CALLS(X)                                                                           \
-    X(cuInit)                                                                                     \
-    X(cuDriverGetVersion)                                                                         \
-    X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName)                     \
-        X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxGetCurrent) X(cuCtxSetCurrent) \
-            X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemcpyAsync) X(cuStreamCreate)       \
-                X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuEventCreate)     \
-                    X(cuEventRecord) X(cuModuleLoadData) X(cuModuleGetFunction)                   \
-                        X(cuFuncSetAttribute) X(cuLaunchKernelEx)
+/* clang-format off */
+#define DRIVER_CALLS(X)                                                                            \
+    X(cuInit) X(cuDriverGetVersion) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet)         \
+    X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxGetCurrent)      \
+    X(cuCtxSetCurrent) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemcpyAsync)               \
+    X(cuStreamCreate) X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent)                 \
+    X(cuEventCreate) X(cuEventRecord) X(cuModuleLoadData) X(cuModuleGetFunction)                   \
+    X(cuFuncSetAttribute) X(cuLaunchKernelEx) X(cuGraphCreate) X(cuGraphAddKernelNode)             \
+    X(cuGraphAddDependencies_v2) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch)                   \
+    X(cuGraphExecKernelNodeSetParams) X(cuGraphExecDestroy) X(cuGraphDestroy)
+/* clang-format on */
 
 #define AS_POINTER(name) __typeof__(name) *(name);
 extern struct driver {
@@ -35,8 +37,8 @@ jw_status driver_failure(CUresult result, const char *call);
 
 typedef struct {
     CUcontext context;
-    CUfunction interpreters[2]; /* with 32-bit cells, and with 64 */
-    bool overlaps_launches;     /* a kernel may start while the one before it drains */
+    CUfunction interpreters[GPU_INTERPRETERS];
+    bool overlaps_launches; /* a kernel may start while the one before it drains */
 } gpu;
 
 typedef struct {
@@ -44,6 +46,14 @@ typedef struct {
     CUevent mark;
     void *blas;
 } gpu_stream;
+
+static inline CUstream handle_of(const stream *self)
+{
+    return ((const gpu_stream *)self->state)->handle;
+}
+
+/* Even counting the GPUs starts CUDA, which a forked child cannot use. */
+jw_status check_not_forked(void);
 
 /* Makes the device's context the thread's. The program may have made another one current. */
 jw_status bind_gpu(const struct device *self);

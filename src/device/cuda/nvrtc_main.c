@@ -10,11 +10,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NVRTC_CALLS(X)                                                                          \
-    X(nvrtcVersion)                                                                             \
-    X(nvrtcCreateProgram)                                                                       \
-    X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) \
-        X(nvrtcGetCUBIN) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
+#define NVRTC_CALLS(X)        \
+    X(nvrtcVersion)           \
+    X(nvrtcCreateProgram)     \
+    X(nvrtcCompileProgram)    \
+    X(nvrtcGetProgramLogSize) \
+    X(nvrtcGetProgramLog)     \
+    X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
 
 #define AS_POINTER(name) __typeof__(name) *(name);
 static struct {
@@ -33,9 +35,12 @@ static void *allocate(size_t bytes)
 static void load(const char *chosen)
 {
     void *library = dlopen(chosen ? chosen : NVRTC_SONAME, RTLD_NOW);
-#define LOAD(name)                                                    \
-    if (!library || !(*(void **)&nvrtc.name = dlsym(library, #name))) \
-        errx(1, "no NVRTC (%s); install the CUDA toolkit, or set JITWELD_NVRTC", dlerror());
+#define LOAD(name)                                                        \
+    if (!library || !(*(void **)&nvrtc.name = dlsym(library, #name)))     \
+        errx(1,                                                           \
+             "no NVRTC (%s); install the CUDA toolkit with " NVRTC_SONAME \
+             ", or set JITWELD_NVRTC",                                    \
+             dlerror());
     NVRTC_CALLS(LOAD)
     nvrtc.nvrtcVersion(&nvrtc.major, &nvrtc.minor);
 }
@@ -73,12 +78,12 @@ static nvrtcProgram compile(const char *target, const char *source)
 {
     char architecture[64];
     (void)snprintf(architecture, sizeof architecture, "-arch=%s", target);
-    /* An option that it does not know is fatal, so they are in the order of their arrival. */
+    /* An option that it does not know is fatal, and the last one came with 13.0. */
     const char *options[] = {
         architecture, "--std=c++17", "--fmad=false", "-w", "--jump-table-density=10",
         "-minimal",   "-no-cache"};
     int version = 100 * nvrtc.major + nvrtc.minor;
-    int count = version >= 1300 ? 7 : version >= 1204 ? 6 : 4;
+    int count = version >= 1300 ? 7 : 6;
     nvrtcProgram program;
     if (nvrtc.nvrtcCreateProgram(&program, source, "kernel.cu", 0, NULL, NULL) != NVRTC_SUCCESS)
         errx(1, "NVRTC cannot create a program");
