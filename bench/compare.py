@@ -2,6 +2,7 @@
 """Runs the benchmark in Jitweld and in its peers, and shows how they compare.
 
   compare.py                      every workload against every peer, on the GPU
+  compare.py --other-shapes       odd sizes, other dtypes, short and long rows, other batches
   compare.py --cpu gelu adam      two workloads, on the CPU
   compare.py --steps 5000 mlp     each of the first steps, with and without the interpreter
   compare.py --from FILE...       only the table and the charts, from saved lines
@@ -22,7 +23,7 @@ from pathlib import Path
 
 import results
 from peer_libraries import CPU_PEERS, GPU_PEERS, PEERS
-from peers import add_workload_arguments, as_words, positive, variant_given
+from peers import Variant, add_workload_arguments, as_words, positive, suite_given, variant_given
 from results import Line
 
 HERE = Path(__file__).resolve().parent
@@ -33,20 +34,28 @@ def complain(message: str) -> None:
     print(f"compare.py: {message}", file=sys.stderr)
 
 
+def flags_of(variant: Variant) -> list[str]:
+    return [f"--{word}" for word in as_words(variant)]
+
+
 class Runner:
     """Starts the programs, and remembers whether any of them failed."""
 
     def __init__(self, options: argparse.Namespace) -> None:
         self.bench = str(options.bench.resolve())
-        self.arguments = [f"--{word}" for word in as_words(variant_given(options))]
-        self.arguments += options.workloads
+        self.bench_arguments = [
+            flags_of(variant) + [workload.__name__ for workload in workloads]
+            for variant, workloads in suite_given(options)
+        ]
+        self.peer_arguments = flags_of(variant_given(options)) + options.workloads
+        self.peer_arguments += ["--other-shapes"] if options.other_shapes else []
         self.device = "cpu" if options.cpu else "cuda:0"
         self.failed = False
 
     def run(self, *command: str, **settings: str) -> Iterator[Line]:
         environment = os.environ | {"JITWELD_DEVICE": self.device} | settings
         with subprocess.Popen(
-            [*command, *self.arguments], env=environment, stdout=subprocess.PIPE, text=True
+            command, env=environment, stdout=subprocess.PIPE, text=True
         ) as process:
             for text in process.stdout or ():
                 if text.startswith('{"peer"'):
@@ -57,10 +66,14 @@ class Runner:
             complain(f"{' '.join(command)} ended with status {process.returncode}")
             self.failed = True
 
+    def run_bench(self, *flags: str, **settings: str) -> Iterator[Line]:
+        for arguments in self.bench_arguments:
+            yield from self.run(self.bench, *flags, *arguments, **settings)
+
     def against(self, peers: list[str]) -> Iterator[Line]:
-        yield from self.run(self.bench)
+        yield from self.run_bench()
         for peer in peers:
-            yield from self.run(sys.executable, str(HERE / "peers.py"), peer)
+            yield from self.run(sys.executable, str(HERE / "peers.py"), peer, *self.peer_arguments)
 
     def first_steps(self, steps: int) -> Iterator[Line]:
         with tempfile.TemporaryDirectory() as cache:
@@ -69,7 +82,7 @@ class Runner:
                 ("empty cache", "async", []),
                 ("warm cache", "async", ["--cache", cache]),
             ):
-                for line in self.run(self.bench, f"--steps={steps}", *flags, JITWELD_JIT=jit):
+                for line in self.run_bench(f"--steps={steps}", *flags, JITWELD_JIT=jit):
                     yield {"peer": line["peer"], "mode": mode} | line
 
 

@@ -36,7 +36,7 @@ static const workload *const workloads[] = {
     &mlp_workload,           &seed_loop_workload,  &novel_workload,         &gelu_workload,
     &black_scholes_workload, &adam_workload,       &softmax_workload,       &layernorm_workload,
     &sq_dist_workload,       &column_sum_workload, &transpose_add_workload, &heat_workload,
-    &kmeans_workload,        &pi_workload,
+    &kmeans_workload,        &pi_workload,         &matmul_workload,
 };
 
 enum { WORKLOADS = sizeof workloads / sizeof *workloads, EXIT_USAGE = 2 };

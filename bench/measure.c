@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
+#include "clock.h"
 #include "report.h"
 
 #define BATCH_SECONDS 0.03
@@ -66,13 +66,6 @@ void report_subject(const workload *subject, variant wanted)
 
 /* ---- Timing ------------------------------------------------------------------------------- */
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 static double seconds_a_step(trial *run, int steps)
 {
     double start = now();
@@ -110,12 +103,6 @@ static void check(trial *run)
     give_up_on_error();
 }
 
-static int ascending(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static double steady_seconds(trial *run)
 {
     seconds_a_step(run, TRIAL_STEPS);
@@ -124,8 +111,7 @@ static double steady_seconds(trial *run)
     double batches[BATCHES];
     for (int i = 0; i < BATCHES; i++)
         batches[i] = seconds_a_step(run, steps);
-    qsort(batches, BATCHES, sizeof *batches, ascending);
-    return batches[BATCHES / 2];
+    return median(batches, BATCHES);
 }
 
 static void time_first_and_steady(trial *run)

@@ -49,7 +49,7 @@ class Peer(ABC):
         return function
 
     def forget_compiled(self) -> None:
-        """Makes room in a compiler that would otherwise stop compiling new expressions."""
+        """Resets a compiler whose choices depend on what it has compiled before."""
         return
 
     def softmax(self, x: Array) -> Array:

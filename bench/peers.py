@@ -14,7 +14,7 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -198,6 +198,11 @@ def pi(run: Trial) -> Step:
     return run.peer.pi(run.size)
 
 
+def matmul(run: Trial) -> Step:
+    left, right = (run.input(*shape, low=-1) for shape in (run.shape, run.shape[::-1]))
+    return lambda: left @ right
+
+
 Variant = dict[str, Any]
 Workload = Callable[[Trial], Step]
 
@@ -226,7 +231,26 @@ WORKLOADS: dict[Workload, Variant] = {
     heat: matrix_of(8192, 8192),
     kmeans: vector_of(1 << 20),
     pi: {"dtype": "f32", "size": 1 << 28},
+    matmul: matrix_of(4096, 4096),
 }
+
+ON_VECTORS = (gelu, black_scholes, adam, sq_dist)
+ON_ROWS = (softmax, layernorm, column_sum)
+ON_MATRICES = (*ON_ROWS, transpose_add, heat)
+
+# A variant, and the workloads to run in it.
+Suite = list[tuple[Variant, Sequence[Workload]]]
+
+# Sizes, dtypes and batches that are less kind than the defaults.
+OTHER_SHAPES: Suite = [
+    ({"size": (1 << 26) - 3, "offset": 1}, ON_VECTORS),
+    ({"shape": (16383, 4095)}, ON_MATRICES),
+    ({"dtype": "f16"}, (*ON_VECTORS, *ON_MATRICES, matmul)),
+    ({"dtype": "bf16"}, (matmul,)),
+    ({"dtype": "f64"}, (*ON_VECTORS, *ON_MATRICES)),
+    *(({"shape": ((1 << 26) // length, length)}, ON_ROWS) for length in (10, 1000, 10**6)),
+    *(({"batch": batch}, (mlp,)) for batch in (32, 100, 1024)),
+]
 
 
 # ---- Timing -------------------------------------------------------------------------------------
@@ -249,6 +273,7 @@ def steady_seconds(peer: Peer, step: Step) -> float:
 
 def measure(library: type[Peer], workload: Workload, variant: Variant) -> dict[str, Any]:
     peer = library(variant.get("dtype", "f32"))
+    peer.forget_compiled()  # or a second shape would get code that suits any shape
     peer.wait(peer.uniform(1))  # creating the device's context is no part of a first step
     step = workload(Trial(peer, **{key: variant[key] for key in variant if key != "dtype"}))
     peer.wait(None)
@@ -288,6 +313,9 @@ def workload_name(text: str) -> str:
 
 def add_workload_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("workloads", nargs="*", type=workload_name, help="by default, all")
+    parser.add_argument(
+        "--other-shapes", action="store_true", help="run a standard list of variants"
+    )
     group = parser.add_argument_group("variants; a workload ignores those that do not apply to it")
     group.add_argument("--dtype", choices=DTYPES)
     group.add_argument("--size", type=positive, help="a vector's length, or the number of points")
@@ -298,6 +326,16 @@ def add_workload_arguments(parser: argparse.ArgumentParser) -> None:
 
 def variant_given(options: argparse.Namespace) -> Variant:
     return {key: value for key in VARIANT_OPTIONS if (value := getattr(options, key)) is not None}
+
+
+def suite_given(options: argparse.Namespace) -> Suite:
+    whole: Suite = OTHER_SHAPES if options.other_shapes else [({}, list(WORKLOADS))]
+    wanted = options.workloads or [workload.__name__ for workload in WORKLOADS]
+    return [
+        (changes | variant_given(options), chosen)
+        for changes, workloads in whole
+        if (chosen := [workload for workload in workloads if workload.__name__ in wanted])
+    ]
 
 
 def as_words(variant: Variant) -> list[str]:
@@ -328,15 +366,15 @@ def main() -> int:
     parser.add_argument("peer", choices=PEERS)
     add_workload_arguments(parser)
     options = parser.parse_intermixed_args()
-    chosen = [w for w in WORKLOADS if w.__name__ in options.workloads or not options.workloads]
+    cases = [(each, variant) for variant, workloads in suite_given(options) for each in workloads]
     if options.peer == "torch-graph":  # the one workload with many small kernels to capture
-        chosen = [w for w in chosen if w is mlp]
+        cases = [case for case in cases if case[0] is mlp]
 
     failed = False
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         os.environ.update({name: os.path.join(scratch, name) for name in CACHE_VARIABLES})
-        for workload in chosen:
-            line = result_line(options.peer, workload, variant_given(options))
+        for workload, variant in cases:
+            line = result_line(options.peer, workload, variant)
             print(json.dumps(line), flush=True)
             failed |= "error" in line
     return int(failed)

@@ -63,6 +63,7 @@ extern const workload gelu_workload, black_scholes_workload, adam_workload, tran
     heat_workload;
 extern const workload softmax_workload, layernorm_workload, sq_dist_workload, column_sum_workload,
     kmeans_workload, pi_workload;
+extern const workload matmul_workload;
 
 #define VECTOR_OF(n) .heeds = BY_DTYPE | BY_SIZE | BY_OFFSET, .defaults = {.size = (n)}
 #define MATRIX_OF(r, c) \

@@ -25,9 +25,9 @@ static pthread_mutex_t handler_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct handler {
     jw_error_handler *call;
     void *context;
-} handler = {print_error, NULL};
+} installed = {print_error, NULL};
 
-jw_status fail(jw_status status, const char *format, ...)
+jw_status raise_error(jw_status status, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
@@ -43,7 +43,6 @@ jw_status fail(jw_status status, const char *format, ...)
     return status;
 }
 
-jw_status fail_no_memory(void) { return fail(JW_ERR_MEMORY, "out of host memory"); }
 void error_blame(const char *function) { thread.function = function; }
 void error_mute(void) { thread.mutes++; }
 void error_unmute(void) { thread.mutes--; }
@@ -57,7 +56,7 @@ void error_report(void)
         return;
     thread.unreported = false;
     pthread_mutex_lock(&handler_lock);
-    struct handler current = handler;
+    struct handler current = installed;
     pthread_mutex_unlock(&handler_lock);
     if (current.call)
         current.call(thread.status, thread.message, current.context);
@@ -83,9 +82,9 @@ void jw_error_clear(void)
     thread.message[0] = '\0';
 }
 
-void jw_on_error(jw_error_handler *call, void *context)
+void jw_on_error(jw_error_handler *handler, void *context)
 {
     pthread_mutex_lock(&handler_lock);
-    handler = (struct handler){call, context};
+    installed = (struct handler){handler, context};
     pthread_mutex_unlock(&handler_lock);
 }

@@ -7,8 +7,18 @@
 
 /* The one place where errors are raised. Unless the thread already has an error, it remembers
  * "<public function>: <message>". Returns `status`. */
-jw_status fail(jw_status status, const char *format, ...) PRINTF_LIKE(2);
-jw_status fail_no_memory(void);
+jw_status raise_error(jw_status status, const char *format, ...) PRINTF_LIKE(2);
+
+/* Tells compilers and analysers what they cannot see across a call. */
+static inline jw_status not_ok(jw_status status)
+{
+    if (status == JW_OK)
+        __builtin_unreachable();
+    return status;
+}
+
+#define fail(...) not_ok(raise_error(__VA_ARGS__))
+#define fail_no_memory() fail(JW_ERR_MEMORY, "out of host memory")
 
 /* Names the public function that the thread's errors are blamed on. */
 void error_blame(const char *function);

@@ -14,7 +14,7 @@ static partition parts;
 static lowering lowerer;
 
 #define APPEND(v, range, items, n)                             \
-    (RESERVE(v, (v).count + (n)) &&                            \
+    (RESERVE(v, (v).count + (n)) && (v).at &&                  \
      (memcpy((v).at + (v).count, items, (n) * sizeof *(v).at), \
       (range) = (stretch){(u32)(v).count, n}, (v).count += (n), true))
 

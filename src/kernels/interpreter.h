@@ -151,6 +151,7 @@ enum { PLAIN = LAYOUT_COLUMN_DIGIT | 2 * LAYOUT_SIZE | LAYOUT_DENSE | LAYOUT_ALI
         move(m->x, at, access, step.layout)
 
 /* Ops that move bits without reading them as numbers have type u32 on a tape. */
+/* NOLINTNEXTLINE(readability-function-size): the op table expands into its cases */
 INLINE void execute(machine *m, cursor *at, instruction step, cell *y,
                     const cell *z CONTEXT_PARAMETER)
 {

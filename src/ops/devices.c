@@ -21,7 +21,8 @@ struct device *device_named(jw_device name)
 
 static jw_device leave_with_device(jw_status status, struct device *const *found)
 {
-    return (jw_device){leave_status(status) == JW_OK ? (u64)(*found)->number + 1 : 0};
+    leave_status(status);
+    return (jw_device){status == JW_OK && *found ? (u64)(*found)->number + 1 : 0};
 }
 
 int jw_gpu_count(void)

@@ -121,12 +121,13 @@ jw_array elementwise(opcode op, const jw_array *operands)
 #define ARGUMENTS_2 a, b
 #define ARGUMENTS_3 a, b, c
 
-/* The parentheses keep the sugar's macros off the name. */
-#define FUNCTION(name, op, arity, ...)                                 \
-    jw_array(jw_##name)(PARAMETERS_##arity)                            \
-    {                                                                  \
-        enter(__func__);                                               \
-        return leave(elementwise(OP_##op, (jw_array[]){__VA_ARGS__})); \
+/* The parentheses keep the sugar's macros off the name. The header names each op's operands for
+ * what they mean. NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+#define FUNCTION(name, op, arity, ...)                                  \
+    jw_array(jw_##name)(PARAMETERS_##arity)                             \
+    {                                                                   \
+        enter(__func__);                                                \
+        return leave(elementwise(OP_##op, (jw_array[3]){__VA_ARGS__})); \
     }
 #define TABLE_FUNCTION(name, arity, ...) FUNCTION(name, name, arity, ARGUMENTS_##arity)
 
@@ -147,6 +148,7 @@ FUNCTION(logical_not, bitwise_invert, 1, truth(a))
 FUNCTION(logical_and, bitwise_and, 2, truth(a), truth(b))
 FUNCTION(logical_or, bitwise_or, 2, truth(a), truth(b))
 FUNCTION(logical_xor, bitwise_xor, 2, truth(a), truth(b))
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 static jw_array cast_handle(jw_array x, jw_dtype dtype)
 {

@@ -1,5 +1,5 @@
 # Not test_support, which links the shared library and has names in common with its insides.
-add_library(jit_support STATIC corpus.c fixture.c ../scratch/scratch.c ../support/harness.c)
+add_library(jit_support STATIC corpus.c fixture.c ../scratch/scratch.c $<TARGET_OBJECTS:harness>)
 target_include_directories(jit_support PUBLIC ..)
 target_link_libraries(jit_support PUBLIC jitweld_internals PkgConfig::cmocka)
 

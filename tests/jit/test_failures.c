@@ -1,5 +1,6 @@
 /* Each step of an evaluation fails in turn. A retry must give the right values and leak nothing. */
-#include "base/error.h" /* before cmocka, which has a macro named fail */
+#include "base/error.h"
+#undef fail /* cmocka has its own */
 
 #include "fixture.h"
 #include "jit/kernel.h"
@@ -27,7 +28,7 @@ static void arm(step kind, int nth)
     fault.struck = false;
 }
 
-static jw_status injected(void) { return (fail)(JW_ERR_DEVICE, "injected"); }
+static jw_status injected(void) { return raise_error(JW_ERR_DEVICE, "injected"); }
 
 static void *faulty_allocate(struct device *self, size_t bytes)
 {

@@ -1,7 +1,11 @@
+add_library(harness OBJECT harness.c)
+target_include_directories(harness PRIVATE .. ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(harness PRIVATE PkgConfig::cmocka)
+
 add_library(test_support STATIC
+    $<TARGET_OBJECTS:harness>
     assertions.c
     graph_steps.c
-    harness.c
     host_ops.c
     host_reductions.c
     host_views.c

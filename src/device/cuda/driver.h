@@ -28,11 +28,11 @@ extern struct driver {
 
 jw_status driver_failure(CUresult result, const char *call);
 
-#define CUDA(call, ...)                              \
-    do {                                             \
-        CUresult result_ = driver.call(__VA_ARGS__); \
-        if (result_ != CUDA_SUCCESS)                 \
-            return driver_failure(result_, #call);   \
+#define CUDA(call, ...)                                    \
+    do {                                                   \
+        CUresult result_ = driver.call(__VA_ARGS__);       \
+        if (result_ != CUDA_SUCCESS)                       \
+            return not_ok(driver_failure(result_, #call)); \
     } while (0)
 
 typedef struct {
