@@ -1,6 +1,9 @@
-add_executable(bench main.c measure.c clock.c report.c host.c workload.c
-                     training.c loops.c maps.c reductions.c products.c)
-target_link_libraries(bench PRIVATE example_mlp)
+add_library(bench_support STATIC clock.c report.c)
+target_link_libraries(bench_support PUBLIC jitweld)
 
-add_executable(overhead overhead.c clock.c report.c)
-target_link_libraries(overhead PRIVATE jitweld)
+add_executable(bench main.c measure.c host.c workload.c
+                     training.c loops.c maps.c reductions.c products.c)
+target_link_libraries(bench PRIVATE bench_support example_mlp)
+
+add_executable(overhead overhead.c)
+target_link_libraries(overhead PRIVATE bench_support)

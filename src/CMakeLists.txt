@@ -64,9 +64,20 @@ set(dependencies ZLIB::ZLIB PkgConfig::openblas ${xxhash_LIBRARY} ${sleef_LIBRAR
                  ${CMAKE_DL_LIBS} m)
 target_link_libraries(jitweld_objects PRIVATE ${dependencies})
 
+# Building an op is a few hundred instructions, so calls between files and to find thread-local
+# variables would be half of its cost.
+target_compile_options(jitweld_objects PRIVATE -ftls-model=initial-exec)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  file(GLOB op_building_sources base/error.c graph/*.c ops/build.c ops/call.c ops/create.c
+       ops/elementwise.c ops/evaluation.c)
+  set_source_files_properties(${op_building_sources} PROPERTIES
+    COMPILE_OPTIONS "-O3;-flto;-ffat-lto-objects")
+endif()
+
 add_library(jitweld_internals STATIC $<TARGET_OBJECTS:jitweld_objects> ${isa_objects})
 target_include_directories(jitweld_internals INTERFACE . ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(jitweld_internals INTERFACE ${dependencies})
+target_link_options(jitweld_internals INTERFACE -fno-lto)
 
 add_library(jitweld SHARED $<TARGET_OBJECTS:jitweld_objects> ${isa_objects})
 target_include_directories(jitweld INTERFACE ${PROJECT_SOURCE_DIR}/include)

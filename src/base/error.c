@@ -1,19 +1,47 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { MESSAGE_BYTES = 1024 };
 
+typedef struct {
+    char first[MESSAGE_BYTES + 64], latest[MESSAGE_BYTES];
+} messages;
+
+/* The messages are on the heap because the library's thread-local storage must stay small: it is
+ * of the fast kind, for which dlopen has only a little room. */
 static _Thread_local struct {
     jw_status status, latest_status;
     bool unreported;
     int mutes;
     const char *function;
-    char message[MESSAGE_BYTES + 64], latest[MESSAGE_BYTES];
+    messages *texts; /* null until the first error, and if there was no memory for them */
 } thread;
+
+static const char no_memory[] = "out of host memory";
+static pthread_key_t at_thread_exit;
+
+static void forget_texts(void *texts)
+{
+    free(texts);
+    thread.texts = NULL;
+}
+
+static void create_key(void) { pthread_key_create(&at_thread_exit, forget_texts); }
+
+static messages *own_texts(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_key);
+    if (!thread.texts && (thread.texts = calloc(1, sizeof *thread.texts)))
+        pthread_setspecific(at_thread_exit, thread.texts);
+    return thread.texts;
+}
 
 static void print_error(jw_status status, const char *message, void *context)
 {
@@ -29,24 +57,29 @@ static struct handler {
 
 jw_status raise_error(jw_status status, const char *format, ...)
 {
+    int reason = errno; /* for %m */
+    messages *texts = own_texts();
+    bool is_first = thread.status == JW_OK && !thread.mutes;
+    thread.latest_status = status;
+    thread.status = is_first ? status : thread.status;
+    thread.unreported |= is_first;
+    if (!texts)
+        return status;
     va_list values;
     va_start(values, format);
-    (void)vsnprintf(thread.latest, sizeof thread.latest, format, values);
+    errno = reason;
+    (void)vsnprintf(texts->latest, sizeof texts->latest, format, values);
     va_end(values);
-    thread.latest_status = status;
-    if (thread.status == JW_OK && !thread.mutes) {
-        thread.status = status;
-        thread.unreported = true;
-        (void)snprintf(thread.message, sizeof thread.message, "%s: %s",
-                       thread.function ? thread.function : "jitweld", thread.latest);
-    }
+    if (is_first)
+        (void)snprintf(texts->first, sizeof texts->first, "%s: %s",
+                       thread.function ? thread.function : "jitweld", texts->latest);
     return status;
 }
 
 void error_blame(const char *function) { thread.function = function; }
 void error_mute(void) { thread.mutes++; }
 void error_unmute(void) { thread.mutes--; }
-const char *error_latest(void) { return thread.latest; }
+const char *error_latest(void) { return thread.texts ? thread.texts->latest : no_memory; }
 jw_status error_latest_status(void) { return thread.latest_status; }
 void error_pass_on(jw_status status) { thread.latest_status = status; }
 
@@ -59,7 +92,7 @@ void error_report(void)
     struct handler current = installed;
     pthread_mutex_unlock(&handler_lock);
     if (current.call)
-        current.call(thread.status, thread.message, current.context);
+        current.call(thread.status, jw_error_message(), current.context);
 }
 
 void warn(const char *format, ...)
@@ -73,13 +106,20 @@ void warn(const char *format, ...)
 }
 
 jw_status jw_error(void) { return thread.status; }
-const char *jw_error_message(void) { return thread.message; }
+
+const char *jw_error_message(void)
+{
+    if (thread.status == JW_OK)
+        return "";
+    return thread.texts && thread.texts->first[0] ? thread.texts->first : no_memory;
+}
 
 void jw_error_clear(void)
 {
     thread.status = JW_OK;
     thread.unreported = false;
-    thread.message[0] = '\0';
+    if (thread.texts)
+        thread.texts->first[0] = '\0';
 }
 
 void jw_on_error(jw_error_handler *handler, void *context)

@@ -4,10 +4,11 @@
 #include <jitweld.h>
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define RARELY_CALLED __attribute__((cold, noinline))
 
 /* The one place where errors are raised. Unless the thread already has an error, it remembers
  * "<public function>: <message>". Returns `status`. */
-jw_status raise_error(jw_status status, const char *format, ...) PRINTF_LIKE(2);
+RARELY_CALLED jw_status raise_error(jw_status status, const char *format, ...) PRINTF_LIKE(2);
 
 /* Tells compilers and analysers what they cannot see across a call. */
 static inline jw_status not_ok(jw_status status)

@@ -1,5 +1,6 @@
 #include "graph/limits.h"
 
+#include "base/error.h"
 #include "base/settings.h"
 
 node *pending_variable(jw_array handle)
@@ -20,10 +21,8 @@ node *unread_result(jw_array handle)
 }
 
 /* A full list first drops what no longer matters, and grows only if that frees too little. */
-bool make_room(watch_list *list)
+static RARELY_CALLED bool compact(watch_list *list)
 {
-    if (list->count < list->capacity)
-        return true;
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++)
         if (pending_variable(list->at[i]))
@@ -31,6 +30,8 @@ bool make_room(watch_list *list)
     list->count = kept;
     return RESERVE(*list, 2 * kept + 1);
 }
+
+bool make_room(watch_list *list) { return list->count < list->capacity || compact(list); }
 
 static u64 signature_of(const node *self)
 {
@@ -54,7 +55,7 @@ static i64 growth(i64 now, i64 *floor)
     return now - *floor;
 }
 
-static const char *limit_passed(pending_work *self, const node *newest, int doublings)
+static inline const char *limit_passed(pending_work *self, const node *newest, int doublings)
 {
     const ledger *now = &ledgers[this_seat];
     if (growth(now->orphaned_bytes, &self->floor.orphaned_bytes) >> doublings >= held_bytes_limit())
@@ -62,6 +63,11 @@ static const char *limit_passed(pending_work *self, const node *newest, int doub
     if (growth(now->uncomputed, &self->floor.uncomputed) >> doublings >= settings.max_nodes)
         return "max_nodes";
     return (i64)newest->depth >> doublings >= settings.max_depth ? "max_depth" : NULL;
+}
+
+bool is_past_a_limit(pending_work *self, const node *newest)
+{
+    return limit_passed(self, newest, 0);
 }
 
 /* Waiting for a node like the last cut's puts the cut at the same place in a loop's body. */

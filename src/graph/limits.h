@@ -23,6 +23,9 @@ static inline void watch(watch_list *list, jw_array handle) { list->at[list->cou
 node *pending_variable(jw_array handle);
 node *unread_result(jw_array handle);
 
+/* The quick test that every op makes: while it is false, no limit asks for a cut. */
+bool is_past_a_limit(pending_work *self, const node *newest);
+
 /* The name of the setting whose limit asks for a cut at this new node, or NULL. */
 const char *limit_reached(pending_work *self, const node *newest);
 void note_cut_at(pending_work *self, const node *newest);

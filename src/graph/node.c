@@ -32,19 +32,25 @@ static void recycle(node *dead)
     spare_count++;
 }
 
+static void stand_above(node *self, const node *input)
+{
+    self->depth = input->depth >= self->depth ? input->depth + 1 : self->depth;
+}
+
 static void adopt_input(node *self, int place, node *input)
 {
     self->input[place] = input;
-    if (input)
+    if (input) {
         input->references++;
+        stand_above(self, input);
+    }
 }
 
 void node_measure_depth(node *self)
 {
     self->depth = 0;
     for (int i = 0, count = input_count(self); i < count; i++)
-        if (self->input[i]->depth >= self->depth)
-            self->depth = self->input[i]->depth + 1;
+        stand_above(self, self->input[i]);
 }
 
 node *node_new(node_kind kind, jw_dtype dtype, extents shape, node *a, node *b, node *c)
@@ -58,7 +64,7 @@ node *node_new(node_kind kind, jw_dtype dtype, extents shape, node *a, node *b, 
         self->dim[i] = shape.dim[i];
     self->value = self->step = 0;
     self->references = self->pins = 1;
-    self->entry = 0;
+    self->entry = self->depth = 0;
     self->kind = (u8)kind;
     self->dtype = (u8)dtype;
     self->rank = (u8)shape.rank;
@@ -71,7 +77,6 @@ node *node_new(node_kind kind, jw_dtype dtype, extents shape, node *a, node *b, 
     adopt_input(self, 0, a);
     adopt_input(self, 1, b);
     adopt_input(self, 2, c);
-    node_measure_depth(self);
     return self;
 }
 

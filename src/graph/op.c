@@ -94,6 +94,8 @@ u64 host_recipe(recipe steps, u64 value)
 
 u64 host_cast(u64 value, jw_dtype from, jw_dtype to)
 {
+    if (from == JW_F64 && to == JW_F32) /* most scalars */
+        return to_f32_f64(value, 0, 0);
     if (to == JW_BOOL)
         return host_op(OP_ne, compute_type_of(from))(value, 0, 0);
     return host_recipe(casting(from, to), value);

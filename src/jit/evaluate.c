@@ -2,6 +2,7 @@
 
 #include "base/counters.h"
 #include "base/error.h"
+#include "device/profiler.h"
 #include "jit/journal.h"
 #include "jit/run.h"
 #include "jit/tier.h"
@@ -76,10 +77,13 @@ static jw_status evaluate_on(struct device *owner, node *const *roots, size_t co
 
 jw_status evaluate(node *const *roots, size_t count, const char *cause)
 {
-    for (size_t i = 0; i < count; i++)
+    jw_status status = JW_OK;
+    range_begin(cause);
+    for (size_t i = 0; i < count && status == JW_OK; i++)
         if (is_pending(roots[i]))
-            TRY(evaluate_on(opened_device(roots[i]->device), roots + i, count - i, cause));
-    return JW_OK;
+            status = evaluate_on(opened_device(roots[i]->device), roots + i, count - i, cause);
+    range_end();
+    return status;
 }
 
 void refresh_depths(node *newest)

@@ -3,6 +3,7 @@
 #include "base/counters.h"
 #include "base/error.h"
 #include "base/settings.h"
+#include "device/profiler.h"
 #include "jit/build.h"
 #include "jit/compiler.h"
 
@@ -118,7 +119,10 @@ launch kernel_work(const kernel *self, u64 *words)
 jw_status kernel_launch(kernel *self, stream *on, u64 *words)
 {
     launch work = kernel_work(self, words);
-    TRY(on->device->backend->launch(on, &work));
+    range_begin(self->program->name); /* which the interpreter's kernel does not tell */
+    jw_status status = on->device->backend->launch(on, &work);
+    range_end();
+    TRY(status);
     counters.launches++;
     self->launches++;
     if (!work.kernel)

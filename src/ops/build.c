@@ -70,7 +70,7 @@ node *weak_scalar(jw_dtype dtype, u64 cell)
     return self;
 }
 
-static node *scalar_like(const node *like, jw_dtype dtype, u64 cell)
+node *scalar_like(const node *like, jw_dtype dtype, u64 cell)
 {
     return like ? constant(like->dtype, shape_of(like), host_cast(cell, dtype, like->dtype),
                            like->device)

@@ -38,6 +38,7 @@ node *constant(jw_dtype dtype, extents shape, u64 cell, int device);
 node *weak_scalar(jw_dtype dtype, u64 cell); /* i64, u64, f64 or bool */
 
 /* With the dtype, shape and device of `like`. */
+node *scalar_like(const node *like, jw_dtype dtype, u64 cell); /* a cell of that dtype, cast */
 node *integer_like(const node *like, i64 value);
 node *real_like(const node *like, double value);
 

@@ -34,7 +34,7 @@ static void start_library(void)
     pthread_key_create(&at_thread_exit, forget_caller);
 }
 
-static void meet_caller(void)
+static RARELY_CALLED void meet_caller(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_library);
@@ -90,7 +90,7 @@ jw_array leave(jw_array result)
     deliver(result);
     clear_frame();
     const handle_slot *slot = handle_find(result);
-    if (slot)
+    if (slot && is_past_a_limit(&caller.pending, slot->value))
         cut_if_due(slot->value);
     unlock_graph();
     run_enqueued_cpu_work();

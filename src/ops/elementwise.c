@@ -1,16 +1,19 @@
 /* Element-wise functions: promotion, broadcasting, and arithmetic on weak scalars. */
 #include "ops/primitives.h"
 
-/* The dtype that operands meet in. Weak scalars only count if they are of a higher kind. */
-static jw_status common_dtype(node *const *operands, int count, jw_dtype *common)
+static bool is_condition(opcode op, int which) { return op == OP_select && which == 0; }
+
+/* The dtype that operands meet in. Weak scalars only count if they are of a higher kind.
+ * Here and below, a null ends the operands. */
+static jw_status common_dtype(node *const *operands, jw_dtype *common)
 {
     jw_dtype weak = JW_BOOL;
     *common = JW_BOOL;
-    for (int i = 0; i < count; i++)
-        if (!operands[i]->weak)
-            TRY(promote(common, operands[i]->dtype));
-        else if (operands[i]->dtype > weak)
-            weak = operands[i]->dtype;
+    for (; *operands; operands++)
+        if (!(*operands)->weak)
+            TRY(promote(common, (*operands)->dtype));
+        else if ((*operands)->dtype > weak)
+            weak = (*operands)->dtype;
     if (is_float(weak) && !is_float(*common))
         *common = JW_F32;
     if (*common == JW_BOOL)
@@ -33,8 +36,7 @@ static jw_status admit(op_domain takes, jw_dtype *dtype)
 /* jw_pow is one function but two ops, since the math library has only one of them. */
 static jw_status choose(opcode *op, node *const *operands, jw_dtype *dtype)
 {
-    int conditions = *op == OP_select;
-    TRY(common_dtype(operands + conditions, ops[*op].arity - conditions, dtype));
+    TRY(common_dtype(operands + is_condition(*op, 0), dtype));
     if (*op == OP_pow && !is_float(*dtype))
         *op = OP_integer_pow;
     return admit(ops[*op].takes, dtype);
@@ -42,7 +44,7 @@ static jw_status choose(opcode *op, node *const *operands, jw_dtype *dtype)
 
 static jw_dtype operand_dtype(opcode op, int which, jw_dtype common)
 {
-    return op == OP_select && which == 0 ? JW_BOOL : common;
+    return is_condition(op, which) ? JW_BOOL : common;
 }
 
 /* Weak scalars are computed at once, at full width. */
@@ -50,7 +52,7 @@ static node *compute_weak(opcode op, node *const *operands, jw_dtype dtype)
 {
     u64 cells[3] = {0};
     dtype = is_float(dtype) ? JW_F64 : dtype;
-    for (int i = 0; i < ops[op].arity; i++) {
+    for (int i = 0; operands[i]; i++) {
         node *operand = conform(operands[i], operand_dtype(op, i, dtype), (extents){0}, 0);
         if (!operand)
             return NULL;
@@ -73,12 +75,15 @@ static node *apply_to_dtype(opcode op, node *const *x, jw_dtype dtype)
     return apply(op, x[0], x[1], x[2]);
 }
 
-static node *combine(opcode op, node **operands, jw_dtype dtype)
+static __attribute__((noinline)) node *combine(opcode op, node **operands)
 {
     const node *first = NULL;
+    jw_dtype dtype;
     jw_shape both;
     extents shape = {0};
-    for (int i = 0; i < ops[op].arity; i++) {
+    if (choose(&op, operands, &dtype) != JW_OK)
+        return NULL;
+    for (int i = 0; operands[i]; i++) {
         const node *next = operands[i];
         if (next->weak)
             continue;
@@ -96,22 +101,44 @@ static node *combine(opcode op, node **operands, jw_dtype dtype)
     }
     if (!first)
         return compute_weak(op, operands, dtype);
-    for (int i = 0; i < ops[op].arity; i++)
+    for (int i = 0; operands[i]; i++)
         operands[i] = conform(operands[i], operand_dtype(op, i, dtype), shape, first->device);
     return apply_to_dtype(op, operands, dtype);
 }
 
+static bool is_plain_float(const node *x) { return x && !x->weak && x->dtype >= JW_F32; }
+
+static bool goes_with(const node *x, const node *like)
+{
+    return !x || x == like || x->weak ||
+           (x->dtype == like->dtype && x->device == like->device &&
+            same_extents(shape_of(x), shape_of(like)));
+}
+
+static node *shaped_like(node *x, const node *like)
+{
+    return x && x->weak ? scalar_like(like, x->dtype, (u64)x->value) : x;
+}
+
+/* Most calls need no promotion and no broadcasting: they are on like float arrays, and scalars. */
+static node *combine_quickly(opcode op, node **operands)
+{
+    node *a = operands[0], *b = operands[1], *like = is_plain_float(a) ? a : b;
+    if (ops[op].takes > TAKES_FLOATS || operands[2] || !is_plain_float(like) ||
+        !goes_with(like == a ? b : a, like))
+        return combine(op, operands);
+    return apply(op, shaped_like(a, like), shaped_like(b, like), NULL);
+}
+
 jw_array elementwise(opcode op, const jw_array *operands)
 {
-    node *values[3] = {0};
-    jw_dtype dtype;
-    for (int i = 0; i < ops[op].arity; i++)
+    node *values[4] = {0};
+    int arity = ops[op].arity;
+    for (int i = 0; i < arity; i++)
         if (!(values[i] = handle_value(operands[i])))
             return failure();
-    if (choose(&op, values, &dtype) != JW_OK)
-        return failure();
-    return derived(combine(op, values, dtype), (derivation){NODE_ELEMENTWISE, (u8)op},
-                   ops[op].arity, operands);
+    return derived(combine_quickly(op, values), (derivation){NODE_ELEMENTWISE, (u8)op}, arity,
+                   operands);
 }
 
 #define PARAMETERS_1 jw_array a
@@ -121,8 +148,7 @@ jw_array elementwise(opcode op, const jw_array *operands)
 #define ARGUMENTS_2 a, b
 #define ARGUMENTS_3 a, b, c
 
-/* The parentheses keep the sugar's macros off the name. The header names each op's operands for
- * what they mean. NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+/* The parentheses keep the sugar's macros off the name. */
 #define FUNCTION(name, op, arity, ...)                                  \
     jw_array(jw_##name)(PARAMETERS_##arity)                             \
     {                                                                   \
@@ -148,7 +174,6 @@ FUNCTION(logical_not, bitwise_invert, 1, truth(a))
 FUNCTION(logical_and, bitwise_and, 2, truth(a), truth(b))
 FUNCTION(logical_or, bitwise_or, 2, truth(a), truth(b))
 FUNCTION(logical_xor, bitwise_xor, 2, truth(a), truth(b))
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 static jw_array cast_handle(jw_array x, jw_dtype dtype)
 {

@@ -57,10 +57,10 @@ static jw_array product_as_sum(const product_shape *p, jw_array left, jw_array r
 {
     if (p->depth == 1)
         return jw_mul(left, right);
-    int last = (int)p->batch.rank + 1;
+    axis_set second_last = 1U << (unsigned)p->batch.rank;
     if (p->rows == 1)
-        return fold(OP_fold_add, jw_mul(jw_transpose(left), right), 1U << (last - 1), true);
-    return fold(OP_fold_add, jw_mul(left, jw_transpose(right)), 1U << last, true);
+        return fold(OP_fold_add, jw_mul(jw_transpose(left), right), second_last, true);
+    return fold(OP_fold_add, jw_mul(left, jw_transpose(right)), second_last << 1, true);
 }
 
 static jw_array product_of_matrices(const product_shape *p, jw_array left, jw_array right)
