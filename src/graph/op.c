@@ -69,6 +69,19 @@ recipe narrowing(jw_dtype dtype)
     }
 }
 
+opcode on_packed_f16(opcode op)
+{
+    switch (op) {
+    case OP_add: return OP_add_f16;
+    case OP_sub: return OP_sub_f16;
+    case OP_mul:
+    case OP_square: return OP_mul_f16;
+    case OP_div: return OP_div_f16;
+    case OP_sqrt: return OP_sqrt_f16;
+    default: return op;
+    }
+}
+
 static recipe converting(compute_type from, compute_type to)
 {
     return from == to ? (recipe){0} : only((opcode)(OP_to_i32 + (int)to), from);

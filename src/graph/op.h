@@ -58,6 +58,9 @@ recipe unpacking(jw_dtype dtype); /* from an element's bits to its value */
 recipe packing(jw_dtype dtype);   /* and back */
 recipe narrowing(jw_dtype dtype); /* from any value of the compute type to one of the dtype */
 
+/* The op that does the same to f16's bits with no detour through f32; else the op itself. */
+opcode on_packed_f16(opcode op);
+
 /* Not for casts to bool, nor from a float to an integer of fewer than 32 bits. */
 recipe casting(jw_dtype from, jw_dtype to);
 

@@ -83,6 +83,14 @@ static value fetch(lowering *self, target array, extents shape, const path *alon
 
 /* ---- Values ---- */
 
+/* In a chain of these, each unpacking cancels against the next packing. */
+static value lower_packed(draft *kernel, opcode op, value first, value last)
+{
+    first = draft_recipe(kernel, packing(JW_F16), first);
+    last = ops[op].arity > 1 ? draft_recipe(kernel, packing(JW_F16), last) : 0;
+    return draft_recipe(kernel, unpacking(JW_F16), draft_op(kernel, op, TYPE_u32, first, last, 0));
+}
+
 static value lower_elementwise(lowering *self, u32 entry, const path *along)
 {
     const node *from = entry_at(self, entry)->node;
@@ -90,6 +98,9 @@ static value lower_elementwise(lowering *self, u32 entry, const path *along)
     int arity = ops[from->op].arity;
     for (int i = 0; i < arity; i++)
         operands[i] = lower_input(self, entry, i, along);
+    if (from->dtype == JW_F16 && on_packed_f16(from->op) != from->op)
+        return lower_packed(&self->kernel, on_packed_f16(from->op), operands[0],
+                            operands[arity > 1]);
     compute_type type = compute_type_of(from->input[from->op == OP_select]->dtype);
     value result =
         draft_op(&self->kernel, from->op, ops[from->op].takes == TAKES_RAW ? raw_type(type) : type,

@@ -6,9 +6,10 @@
 #include "jit/partition.h"
 
 enum {
-    LIGHT = 8,            /* up to this weight, computing again beats storing and loading */
-    FEW_ELEMENTS = 16384, /* up to this size, computing again beats another launch */
-    SIBLINGS = 8          /* how many open clusters one that is left over tries to merge with */
+    LIGHT = 8,                 /* up to this weight, computing again beats storing and loading */
+    FEW_ELEMENTS = 16384,      /* up to this size, computing again beats another launch */
+    CACHED_ELEMENTS = 1 << 18, /* up to this size, storing and loading stays in the cache */
+    SIBLINGS = 8 /* how many open clusters one that is left over tries to merge with */
 };
 
 static placement *place_of(const partition *self, u32 entry)
@@ -153,6 +154,11 @@ static u32 weight_of(const partition *self, u32 entry)
     return weight;
 }
 
+static u32 light_weight(const partition *self)
+{
+    return LIGHT < self->budget / 4 ? LIGHT : self->budget / 4;
+}
+
 /* A light tree of cheap ops over what is in memory belongs to no cluster. */
 static bool is_light(const partition *self, u32 entry)
 {
@@ -163,8 +169,46 @@ static bool is_light(const partition *self, u32 entry)
                  (value->kind == NODE_ELEMENTWISE && ops[value->op].cost == COST_CHEAP);
     for (int i = 0; i < input_count(value); i++)
         cheap &= place_of(self, base_of_input(self, entry, i))->cluster == NO_ENTRY;
-    return cheap &&
-           place_of(self, entry)->weight <= (LIGHT < self->budget / 4 ? LIGHT : self->budget / 4);
+    return cheap && place_of(self, entry)->weight <= light_weight(self);
+}
+
+/* What it takes to compute an entry again from what is in memory. */
+typedef struct {
+    u32 weight;
+    size_t bytes_read;
+} effort;
+
+/* False if that is more than a light map. The recursion ends with the weight. */
+static bool add_effort(const partition *self, u32 entry, effort *sum)
+{
+    const node *value = node_of(self, entry);
+    if (++sum->weight > light_weight(self))
+        return false;
+    if (place_of(self, entry)->stored || value->kind == NODE_STORED) {
+        sum->bytes_read += bytes_of(value);
+        return true;
+    }
+    bool is_map = is_source(value) || value->kind == NODE_CAST ||
+                  (value->kind == NODE_ELEMENTWISE && ops[value->op].cost != COST_COSTLY &&
+                   ops[value->op].cost != COST_RARE);
+    for (int i = 0; is_map && i < input_count(value); i++)
+        is_map = add_effort(self, base_of_input(self, entry, i), sum);
+    return is_map;
+}
+
+/* A large map that fed a reduction, such as x - mean in a long row's variance, is computed again
+ * for a later reader if that moves fewer bytes than storing and loading it. */
+static bool compute_again(const partition *self, u32 entry, int which, cluster *own)
+{
+    u32 base = base_of_input(self, entry, which);
+    const node *reader = node_of(self, entry), *value = node_of(self, base);
+    effort sum = {0};
+    bool pays = is_reduction(&cluster_of(self, base)->domain) && size_of(value) > CACHED_ELEMENTS &&
+                !needs_stored_input(reader, which) &&
+                size_of(seen_by(self, entry, which)) <= size_of(value) &&
+                add_effort(self, base, &sum) && sum.bytes_read < 2 * bytes_of(value);
+    own->weight += pays ? sum.weight : 0;
+    return pays;
 }
 
 static bool can_join(const partition *self, u32 entry, int which, const cluster *source)
@@ -195,7 +239,7 @@ static void join_operands(partition *self, u32 entry, cluster *own)
             own->escapes--;
         } else {
             seal(self, source);
-            place_of(self, base)->stored = true;
+            place_of(self, base)->stored |= !compute_again(self, entry, i, own);
         }
     }
 }

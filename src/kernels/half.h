@@ -1,4 +1,5 @@
-/* f16 and bf16 to and from f32. Narrowing rounds to nearest, ties to even. */
+/* f16 and bf16 to and from f32, and arithmetic on f16's bits. All round to nearest, ties to even.
+ */
 #pragma once
 
 #include "kernels/cell.h"
@@ -19,6 +20,30 @@ INLINE f32 f16_value(u32 half)
     f32 x;
     asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"((u16)half));
     return x;
+}
+
+#define F16_ARITHMETIC(name, operator)                                            \
+    INLINE u32 f16_##name(u32 a, u32 b)                                           \
+    {                                                                             \
+        u16 half;                                                                 \
+        asm(#name ".rn.f16 %0, %1, %2;" : "=h"(half) : "h"((u16)a), "h"((u16)b)); \
+        return half;                                                              \
+    }
+
+/* With f32's bits to spare, these round to the right f16 without being the right f32, which takes
+ * three times the instructions. The tests try every operand. */
+INLINE f32 f16_quotient(f32 a, f32 b)
+{
+    f32 inverse;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b));
+    f32 estimate = a * inverse, rest = fmaf(-estimate, b, a);
+    return fabsf(rest) > 0 ? fmaf(rest, inverse, estimate) : estimate;
+}
+
+INLINE f32 f16_root(f32 a)
+{
+    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(a));
+    return a;
 }
 
 #else
@@ -43,7 +68,16 @@ INLINE f32 f16_value(u32 half)
     return as_f32(sign | (size < 0x400 ? subnormal : rebiased));
 }
 
+#define F16_ARITHMETIC(name, operator) \
+    INLINE u32 f16_##name(u32 a, u32 b) { return f16_from(f16_value(a) operator f16_value(b)); }
+#define f16_quotient(a, b) ((a) / (b))
+#define f16_root(a) LIBM(sqrtf)(a)
+
 #endif
+
+F16_ARITHMETIC(add, +)
+F16_ARITHMETIC(sub, -)
+F16_ARITHMETIC(mul, *)
 
 INLINE u32 bf16_from(f32 x)
 {

@@ -117,7 +117,12 @@
     X(pack_f16,       1, F32,      OTHER, CHEAP)     \
     X(pack_bf16,      1, F32,      OTHER, CHEAP)     \
     X(unpack_f16,     1, U32,      OTHER, CHEAP)     \
-    X(unpack_bf16,    1, U32,      OTHER, CHEAP)
+    X(unpack_bf16,    1, U32,      OTHER, CHEAP)     \
+    X(add_f16,        2, U32,      OTHER, CHEAP)     \
+    X(sub_f16,        2, U32,      OTHER, CHEAP)     \
+    X(mul_f16,        2, U32,      OTHER, CHEAP)     \
+    X(div_f16,        2, U32,      OTHER, CHEAP)     \
+    X(sqrt_f16,       1, U32,      OTHER, CHEAP)
 
 #define ELEMENTWISE_OPS(X) PUBLIC_OPS(X) PRIVATE_OPS(X)
 

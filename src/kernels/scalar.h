@@ -66,6 +66,11 @@ DEFINE(wrap_u8, (u8)a)
 DEFINE(wrap_u16, (u16)a)
 DEFINE_AS(f32, unpack_f16, f16_value(a))
 DEFINE_AS(f32, unpack_bf16, bf16_value(a))
+DEFINE(add_f16, f16_add(a, b))
+DEFINE(sub_f16, f16_sub(a, b))
+DEFINE(mul_f16, f16_mul(a, b))
+DEFINE(div_f16, f16_from(f16_quotient(f16_value(a), f16_value(b))))
+DEFINE(sqrt_f16, f16_from(f16_root(f16_value(a))))
 #undef T
 #endif
 

@@ -155,6 +155,17 @@ TEST(more_memory_than_any_machine_has_is_a_clean_error)
     assert_values(jw_arange(JW_I64, 2), JW_I64, 0, 1);
 }
 
+TEST(a_long_rows_deviations_are_computed_again_and_not_stored)
+{
+    jw_array x = jw_remainder(jw_arange(JW_F32, MIB), 2);
+    assert_ok(jw_eval(x));
+    int64_t peak = level_with_peak();
+    jw_array centred = jw_sub(x, jw_mean(x, JW_ALL));
+    jw_array scores = jw_div(centred, jw_sqrt(jw_mean(jw_square(centred), JW_ALL)));
+    assert_values(jw_sum(jw_mul(scores, x), JW_ALL), JW_F32, MIB >> 1);
+    assert_at_most(jw_counter("peak_bytes") - peak, MIB);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +179,7 @@ int main(void)
         CASE(an_evaluation_without_memory_changes_nothing_and_can_be_retried),
         CASE(a_failed_evaluation_does_not_update_a_variable_twice),
         CASE(more_memory_than_any_machine_has_is_a_clean_error),
+        CASE(a_long_rows_deviations_are_computed_again_and_not_stored),
     };
     return RUN_TESTS(tests);
 }
