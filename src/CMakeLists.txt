@@ -42,7 +42,7 @@ macro(add_isa_object name source isa march)
   add_library(${name} OBJECT device/cpu/${source})
   target_compile_definitions(${name} PRIVATE ISA=${isa} ${ARGN})
   target_compile_options(${name} PRIVATE -ftree-vectorize -g0 -march=${march} -fno-strict-aliasing
-                         -Wno-maybe-uninitialized) # a tape never reads an operand it did not fetch
+    $<$<C_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>) # a tape reads only the operands it fetched
   list(APPEND isa_objects $<TARGET_OBJECTS:${name}>)
 endmacro()
 macro(add_instruction_set isa march)

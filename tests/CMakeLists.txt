@@ -6,10 +6,7 @@ set(kernel_cache ${CMAKE_CURRENT_BINARY_DIR}/kernel-cache)
 add_test(NAME empty_kernel_cache COMMAND ${CMAKE_COMMAND} -E rm -rf ${kernel_cache})
 set_tests_properties(empty_kernel_cache PROPERTIES FIXTURES_SETUP kernel_cache)
 
-# One body, through the public interface, on every device and tier.
-function(add_device_test name)
-  add_executable(test_${name} ${ARGN})
-  target_link_libraries(test_${name} PRIVATE test_support)
+function(run_on_every_device_and_tier name)
   foreach(device cpu cuda:0)
     string(REPLACE ":0" "" kind ${device})
     foreach(jit off sync)
@@ -23,12 +20,23 @@ function(add_device_test name)
   endforeach()
 endfunction()
 
+# One body, through the public interface.
+function(add_device_test name)
+  add_executable(test_${name} ${ARGN})
+  target_link_libraries(test_${name} PRIVATE test_support)
+  run_on_every_device_and_tier(${name})
+endfunction()
+
 # A test of the library's insides. It runs from beside the command, to find the NVRTC helper too.
-function(add_unit_test name)
+function(add_inside_program name)
   add_executable(test_${name} ${ARGN})
   target_link_libraries(test_${name} PRIVATE jitweld_internals PkgConfig::cmocka)
   set_target_properties(test_${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
+endfunction()
+
+function(add_unit_test name)
+  add_inside_program(${name} ${ARGN})
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${SKIPPED} TIMEOUT 600)
 endfunction()

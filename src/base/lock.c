@@ -1,11 +1,20 @@
 #include "base/lock.h"
 
 #include <signal.h>
+#include <time.h>
 
 pthread_mutex_t graph_mutex = PTHREAD_MUTEX_INITIALIZER;
 _Thread_local int this_seat;
 
 static int occupants[SEATS];
+
+bool lock_graph_within(int seconds)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += seconds;
+    return pthread_mutex_timedlock(&graph_mutex, &deadline) == 0;
+}
 
 void take_seat(void)
 {

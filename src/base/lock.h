@@ -9,6 +9,7 @@ extern pthread_mutex_t graph_mutex;
 
 static inline void lock_graph(void) { pthread_mutex_lock(&graph_mutex); }
 static inline void unlock_graph(void) { pthread_mutex_unlock(&graph_mutex); }
+bool lock_graph_within(int seconds);
 
 /* A seat selects a thread's streams and ledger. Threads beyond this many share seats. */
 enum { SEATS = 64 };

@@ -2,10 +2,12 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/vector.h"
@@ -74,13 +76,26 @@ static jw_status parse_device(const setting *self, const char *value)
     return parse_text(self, value);
 }
 
+/* Made absolute, since the program may change its directory later. */
+static jw_status parse_path(const setting *self, const char *value)
+{
+    char here[PATH_MAX], *path;
+    if (!value || !*value || *value == '/' || !getcwd(here, sizeof here))
+        return parse_text(self, value);
+    if (asprintf(&path, "%s/%s", here, value) < 0)
+        return fail_no_memory();
+    jw_status status = parse_text(self, path);
+    free(path);
+    return status;
+}
+
 /* Without a value it is the user's cache folder, if there is one. */
 static jw_status parse_cache_dir(const setting *self, const char *value)
 {
     const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     bool has_base = base && *base == '/';
     if (value || !(has_base || (home && *home)))
-        return parse_text(self, value);
+        return parse_path(self, value);
     char *folder;
     if (asprintf(&folder, has_base ? "%s/jitweld" : "%s/.cache/jitweld", has_base ? base : home) <
         0)
@@ -110,7 +125,7 @@ static const setting table[] = {
     SETTING(cache_dir, parse_cache_dir, .preset = NULL),
     SETTING(cache_size, parse_number, .preset = "1G"),
     SETTING(threads, parse_number, .preset = "0"),
-    SETTING(manifest, parse_text, .preset = NULL),
+    SETTING(manifest, parse_path, .preset = NULL),
     SETTING(cc, parse_command, .preset = "cc"),
     SETTING(nvrtc, parse_text, .preset = NULL),
 };

@@ -178,7 +178,7 @@ int run_cache(int argc, char **argv)
                            : action->lists   ? "only --json"
                                              : "no arguments");
     if (!configured_cache().folder)
-        die("there is no cache; set JITWELD_CACHE_DIR");
+        die("there is no cache; set JITWELD_CACHE_DIR, and leave JITWELD_CACHE_SIZE above 0");
     survey self = {json ? cJSON_CreateArray() : NULL, argv[argc - 1]};
     status = action->run(&self);
     if (json)

@@ -63,7 +63,8 @@ static void add_cache(cJSON *facts)
     disk_cache cache = configured_cache();
     cache_usage usage = {0};
     if (!cache.folder)
-        advise(facts, "There is no disk cache, so every run compiles anew. Set JITWELD_CACHE_DIR.");
+        advise(facts, "There is no disk cache, so every run compiles anew. Set JITWELD_CACHE_DIR, "
+                      "and leave JITWELD_CACHE_SIZE above 0.");
     else if (cache_measure(cache, &usage) != JW_OK)
         advise(facts, "The disk cache is unusable: %s. Set JITWELD_CACHE_DIR.", error_latest());
     add_text(item, "folder", cache.folder);

@@ -83,6 +83,7 @@ static jw_array fill(u32 index, node *value)
     slot->value = value;
     slot->origin = id_of(index);
     slot->variable = false;
+    slot->cut_in_pass = 0;
     return (jw_array){slot->origin};
 }
 

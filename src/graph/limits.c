@@ -33,6 +33,18 @@ static RARELY_CALLED bool compact(watch_list *list)
 
 bool make_room(watch_list *list) { return list->count < list->capacity || compact(list); }
 
+void note_variables_cut(const pending_work *self)
+{
+    for (size_t i = 0; i < self->variables.count; i++)
+        if (pending_variable(self->variables.at[i]))
+            handle_find(self->variables.at[i])->cut_in_pass = self->passes + 1;
+}
+
+bool is_pending_this_pass(const pending_work *self, const handle_slot *variable)
+{
+    return is_pending(variable->value) || variable->cut_in_pass == self->passes + 1;
+}
+
 static u64 signature_of(const node *self)
 {
     u64 signature = (u64)self->kind << 16 | (u64)self->op << 8 | self->dtype;

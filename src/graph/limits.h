@@ -11,6 +11,7 @@ typedef VECTOR(jw_array) watch_list;
 typedef struct {
     watch_list variables, results;
     ledger floor; /* what was left after the last cut, which no cut can remove */
+    u64 passes;   /* evaluations so far that no limit caused */
     u64 last_cut; /* a signature of the node that it was made at */
     int failures; /* cuts in a row that failed; each doubles the limits */
 } pending_work;
@@ -22,6 +23,11 @@ static inline void watch(watch_list *list, jw_array handle) { list->at[list->cou
 /* The node that a watched handle needs stored, or NULL. */
 node *pending_variable(jw_array handle);
 node *unread_result(jw_array handle);
+
+/* A limit's cut does not end a pass. The variables that it stores count as pending until one does,
+ * or else the start of a long loop body would move round it from pass to pass. */
+void note_variables_cut(const pending_work *self);
+bool is_pending_this_pass(const pending_work *self, const handle_slot *variable);
 
 /* The quick test that every op makes: while it is false, no limit asks for a cut. */
 bool is_past_a_limit(pending_work *self, const node *newest);

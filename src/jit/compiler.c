@@ -60,11 +60,11 @@ static void *work(void *unused)
     return unused;
 }
 
+/* If a signal handler called exit, the lock may be this very thread's, and never come free. */
 static void finish_running_compiles(void)
 {
-    if (is_forked_child())
+    if (is_forked_child() || !lock_graph_within(1))
         return;
-    lock_graph();
     exiting = true;
     while (queue.count > 0)
         queue.at[--queue.count]->state = KERNEL_MISSING;

@@ -1,7 +1,7 @@
 #include "jit/placement.h"
 
 /* A value that is computed again is stored if it is this small, or this deep, whatever it holds. */
-enum { SMALL_BYTES = 1 << 20, DEEP = 12 };
+enum { SMALL_BYTES = 1 << 20, DEEP = 32 };
 
 bool needs_stored_input(const node *reader, int input)
 {

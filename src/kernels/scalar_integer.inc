@@ -5,7 +5,7 @@
 
 #define T_BITS (8 * sizeof(T))
 
-INLINE bool NAMED(is_negative)(T a) { return a < 1 && a != 0; }
+INLINE bool NAMED(is_negative)(T a) { return (T)-1 < (T)1 && (UNSIGNED)a >> (T_BITS - 1); }
 INLINE bool NAMED(is_minus_one)(T a) { return NAMED(is_negative)(a) && a == (T)-1; }
 
 /* Whether C's quotient, which truncates, is one more than Python's. */

@@ -13,6 +13,7 @@ static pthread_key_t at_thread_exit;
 static void forget_caller(void *unused)
 {
     (void)unused;
+    jw_sync(); /* or the seat's next thread would hear of this one's bad index */
     lock_graph();
     while (caller.innermost)
         end_innermost_scope();

@@ -46,6 +46,7 @@ static jw_status finish_evaluation(jw_status so_far, const char *cause)
 jw_status evaluate_with_variables(node *extra, const char *cause)
 {
     jw_status status = begin_evaluation();
+    caller.pending.passes++;
     return finish_evaluation(status == JW_OK && !add_root(extra) ? JW_ERR_MEMORY : status, cause);
 }
 
@@ -59,13 +60,25 @@ static jw_status add_unread_results(void)
 }
 
 /* A node's depth dates from when it was made, and its inputs may have been stored since. */
-void cut_if_due(node *newest)
+static const char *limit_still_reached(node *newest)
 {
     if (!limit_reached(&caller.pending, newest))
-        return;
-    error_mute();
+        return NULL;
     refresh_depths(newest);
-    const char *limit = limit_reached(&caller.pending, newest);
+    return limit_reached(&caller.pending, newest);
+}
+
+/* The variables alone come first. If they are the last pass's, this pass is then cut just where it
+ * would be had the user evaluated them. */
+void cut_if_due(node *newest)
+{
+    error_mute();
+    const char *limit = limit_still_reached(newest);
+    if (limit && caller.pending.variables.count > 0) {
+        note_variables_cut(&caller.pending);
+        finish_evaluation(begin_evaluation(), limit);
+        limit = limit_still_reached(newest);
+    }
     if (limit) {
         note_cut_at(&caller.pending, newest);
         note_cut_outcome(&caller.pending, finish_evaluation(add_unread_results(), limit) == JW_OK);
@@ -89,6 +102,7 @@ static jw_status add_named(size_t n, const jw_array *arrays)
 jw_status jw_eval_n(size_t n, const jw_array *arrays)
 {
     enter("jw_eval");
+    caller.pending.passes++;
     return leave_status(finish_evaluation(add_named(n, arrays), "jw_eval"));
 }
 

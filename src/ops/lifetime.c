@@ -107,7 +107,7 @@ void jw_release(jw_array x)
  * which is better fused. */
 static bool closes_a_pass(const handle_slot *old)
 {
-    return old->variable && is_pending(old->value) &&
+    return old->variable && is_pending_this_pass(&caller.pending, old) &&
            !(old->scope && old->scope == caller.innermost);
 }
 

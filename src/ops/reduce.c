@@ -31,8 +31,8 @@ static node *term_of(node *x, int axis, i64 index)
     for (int i = 0; i < input_count(x); i++)
         if (!(inputs[i] = term_of(x->input[i], axis, index)))
             return NULL;
-    return x->kind == NODE_CAST ? cast(inputs[0], x->dtype)
-                                : apply(x->op, inputs[0], inputs[1], inputs[2]);
+    return make((derivation){x->kind, x->op}, x->dtype, shape_of(inputs[0]), inputs[0], inputs[1],
+                inputs[2]);
 }
 
 /* Written out term by term, a short contraction is element-wise, and fuses into a further fold: the

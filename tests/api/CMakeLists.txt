@@ -1,9 +1,11 @@
 foreach(topic IN ITEMS
         bad_input
+        contractions
         elementwise
         fusion
         gradient_rules
         gradient_values
+        halves
         huge
         indexing
         lifetime
@@ -16,8 +18,11 @@ foreach(topic IN ITEMS
         random
         random_graphs
         reductions
+        replay
         threads
+        training
         types
         views)
     add_device_test(api_${topic} test_${topic}.c)
 endforeach()
+target_link_libraries(test_api_training PRIVATE example_mlp)

@@ -39,6 +39,8 @@ TEST(a_product_with_zeros_has_finite_gradients)
     jw_array x = jw_reshape(VECTOR(JW_F32, 2, 0, 3, 0, 5, 0), jw_dims(2, 3));
     jw_begin_grad();
     assert_values(gradient(jw_prod(x, jw_along(1)), x), JW_F32, 0, 6, 0, 0, 0, 0);
+    jw_array tiny = VECTOR(JW_F32, 0x1p-100, 0x1p-100, 4); /* whose product underflows */
+    assert_values(gradient(jw_prod(tiny, JW_ALL), tiny), JW_F32, 0x1p-98, 0x1p-98, 0);
 }
 
 TEST(the_branch_not_taken_adds_nothing)

@@ -279,6 +279,43 @@ TEST(a_loop_without_variables_needs_few_programs)
     assert_at_most(jw_counter("programs") - programs, FEW_PROGRAMS);
 }
 
+static void deep_pass(jw_array *state, int length)
+{
+    jw_array x = state[0];
+    for (int i = 0; i < length; i++)
+        x = i % 7 ? jw_add(jw_neg(x), state[1]) : jw_abs(x);
+    jw_set(&state[0], x);
+}
+
+static void wide_pass(jw_array *state, int length)
+{
+    for (int i = 0; i < length; i++)
+        jw_set(&state[i], i % 3 ? jw_square(jw_sign(state[i])) : jw_add(state[i], 1));
+}
+
+/* Nothing is evaluated, so a pass begins on top of the last one, and meets a limit sooner. */
+TEST(bodies_near_and_past_the_limits_settle)
+{
+    enum { LONGEST = 75 };
+    configure("jit", "off"); /* both tiers need the same programs */
+    configure("max_depth", "30");
+    configure("max_nodes", "50");
+    for (int trial = 0; trial < 2 * (LONGEST - 10); trial += 3) {
+        describe("a %s body of %d", trial % 2 ? "deep" : "wide", 10 + trial / 2);
+        jw_array variables[LONGEST];
+        for (int i = 0; i < LONGEST; i++)
+            variables[i] = upload(tensor_counting(JW_I32, jw_dims(4 + i % 3 / 2)));
+        int64_t programs = 0;
+        for (int pass = 1; pass <= 60; pass++) {
+            jw_scope scope = jw_begin();
+            (trial % 2 ? deep_pass : wide_pass)(variables, 10 + trial / 2);
+            jw_end(scope);
+            programs = pass == passes_to_settle(1) ? jw_counter("programs") : programs;
+        }
+        assert_no_program_since(programs);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -288,6 +325,7 @@ int main(void)
         CASE(adam_settles_whatever_is_evaluated),
         CASE(random_loops_settle_whatever_is_evaluated_and_however_often),
         CASE(a_loop_without_variables_needs_few_programs),
+        CASE(bodies_near_and_past_the_limits_settle),
     };
     return RUN_TESTS(tests);
 }

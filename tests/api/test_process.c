@@ -3,6 +3,7 @@
 #include "support/subprocess.h"
 #include "support/tiers.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -113,6 +114,41 @@ TEST(returning_from_main_during_a_compile_is_clean)
         assert_string_equal(run_scenario("exit_while_compiling", delays[i]), "");
 }
 
+/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it is not safe, but programs do it */
+static void leave_at_once(int which) { exit(which != SIGALRM); }
+
+/* Building ops holds the library's lock nearly all the time. */
+static int exit_from_a_signal(const char *unused)
+{
+    (void)unused;
+    exit_while_compiling("0");
+    (void)signal(SIGALRM, leave_at_once);
+    ualarm(20000, 0);
+    for (jw_array x = jw_ones(JW_F32, jw_dims(1)); jw_error() == JW_OK;)
+        jw_release(jw_neg(x));
+    return EXIT_FAILURE;
+}
+
+TEST(a_signal_handler_may_exit)
+{
+    skip_unless_compiling();
+    assert_string_equal(run_scenario("exit_from_a_signal", ""), "");
+}
+
+static int change_directory(const char *folder)
+{
+    REQUIRE(chdir(folder) == 0 && jw_configure("manifest", "kernels") == JW_OK);
+    REQUIRE(mkdir("inner", 0700) == 0 && chdir("inner") == 0 && computes(1));
+    return access("../kernels", F_OK) == 0 && access("kernels", F_OK) != 0 ? 0 : EXIT_FAILURE;
+}
+
+TEST(a_relative_path_does_not_follow_the_working_directory)
+{
+    const char *folder = make_scratch_directory();
+    assert_string_equal(run_scenario("change_directory", folder), "");
+    remove_scratch_directory(folder);
+}
+
 /* ---- No compiler -------------------------------------------------------------------------- */
 
 static void use_compiler(const char *path, const char *tier)
@@ -185,6 +221,8 @@ int main(int argc, char **argv)
         {"fork_before_use", fork_before_use},
         {"fork_after_use", fork_after_use},
         {"exit_while_compiling", exit_while_compiling},
+        {"exit_from_a_signal", exit_from_a_signal},
+        {"change_directory", change_directory},
         {"async_without_compiler", async_without_compiler},
         {"sync_without_compiler", sync_without_compiler},
     };
@@ -197,6 +235,8 @@ int main(int argc, char **argv)
         CASE(returning_from_main_during_a_compile_is_clean),
         CASE(without_a_compiler_async_stays_right_and_warns_once),
         CASE(without_a_compiler_sync_fails_and_leaves_the_array_pending),
+        CASE(a_signal_handler_may_exit),
+        CASE(a_relative_path_does_not_follow_the_working_directory),
     };
     return RUN_TESTS(tests);
 }

@@ -132,6 +132,26 @@ TEST(scopes_and_errors_belong_to_one_thread)
     assert_values(x, JW_F32, 1);
 }
 
+static void *take_past_the_end(void *x)
+{
+    jw_scope scope = jw_begin();
+    jw_eval(jw_take(*(jw_array *)x, jw_add(jw_arange(JW_I32, 2), 7), 0));
+    jw_end(scope);
+    return NULL;
+}
+
+static void add_up(worker *w) { w->result = jw_item(jw_sum(w->shared, JW_ALL)); }
+
+/* The second thread takes over the first one's stream. */
+TEST(a_bad_index_does_not_outlive_its_thread)
+{
+    jw_array x = VECTOR(JW_F32, 1, 2, 3);
+    pthread_t careless;
+    assert_int_equal(pthread_create(&careless, NULL, take_past_the_end, &x), 0);
+    pthread_join(careless, NULL);
+    assert_result(run_workers(1, (worker){.job = add_up, .shared = x}), 6);
+}
+
 /* ---- Deep chains -------------------------------------------------------------------------- */
 
 static jw_array chain(const worker *w)
@@ -190,6 +210,7 @@ int main(void)
         CASE(scopes_and_errors_belong_to_one_thread),
         CASE(a_million_links_need_little_stack),
         CASE(a_chain_that_no_limit_cuts_needs_little_stack),
+        CASE(a_bad_index_does_not_outlive_its_thread),
     };
     return RUN_TESTS(tests);
 }

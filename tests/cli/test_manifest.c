@@ -73,6 +73,7 @@ TEST(the_way_that_it_was_saved_makes_no_difference)
     static const char *const forms[] = {
         BOM NEG "\n" ABS "\n",
         NEG "\r\n" ABS "\r\n",
+        NEG "\r" ABS "\r",
         NEG "\n" ABS,
         "# kernels\n\n  " NEG " \t\n\t# " FLOOR "\n" ABS "\n\n",
         BOM "# first\r\n" NEG "\r\n" BOM ABS "\n" NEG "\n", /* two files, joined */

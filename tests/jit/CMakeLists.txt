@@ -17,3 +17,9 @@ target_compile_options(test_jit_collisions PRIVATE -include ${CMAKE_CURRENT_SOUR
 add_library(old_nvrtc MODULE old_nvrtc.c)
 add_dependencies(test_jit_cuda old_nvrtc)
 target_compile_definitions(test_jit_cuda PRIVATE OLD_NVRTC="$<TARGET_FILE:old_nvrtc>")
+
+add_inside_program(jit_allocations test_allocations.c $<TARGET_OBJECTS:harness> $<TARGET_OBJECTS:example_mlp>)
+target_include_directories(test_jit_allocations PRIVATE .. ${PROJECT_SOURCE_DIR}/examples)
+target_link_options(test_jit_allocations PRIVATE
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)
+run_on_every_device_and_tier(jit_allocations)

@@ -32,16 +32,26 @@ static bool load_calls(void)
     bool found = library;
 #define LOAD(name) found = found && (*(void **)&driver.name = dlsym(library, QUOTED(name)));
     DRIVER_CALLS(LOAD)
+    if (found)
+        *(void **)&driver.cuGraphAddDependencies_v2 = dlsym(library, "cuGraphAddDependencies_v2");
     return found;
 }
 
 static void start_driver(void)
 {
-    if (!load_calls()) {
+    bool complete = load_calls();
+    if (!driver.cuDriverGetVersion) {
         (void)snprintf(problem, sizeof problem, "no usable NVIDIA driver (%s)", dlerror());
         return;
     }
     driver.cuDriverGetVersion(&version);
+    if (!complete) {
+        (void)snprintf(problem, sizeof problem,
+                       "the NVIDIA driver is for CUDA %d.%d, and 12.0 is the oldest that serves",
+                       version / 1000, version % 1000 / 10);
+        warn("using no GPU: %s", problem);
+        return;
+    }
     starter = getpid();
     CUresult result = driver.cuInit(0);
     if (result == CUDA_SUCCESS)

@@ -8,19 +8,20 @@
 /* cuda.h renames some of these to their current versions, which are then the symbols we load. */
 /* clang-format off */
 #define DRIVER_CALLS(X)                                                                            \
-    X(cuInit) X(cuDriverGetVersion) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet)         \
+    X(cuDriverGetVersion) X(cuInit) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet)         \
     X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxGetCurrent)      \
     X(cuCtxSetCurrent) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemcpyAsync)               \
     X(cuStreamCreate) X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent)                 \
     X(cuEventCreate) X(cuEventRecord) X(cuModuleLoadData) X(cuModuleGetFunction)                   \
     X(cuFuncSetAttribute) X(cuLaunchKernelEx) X(cuGraphCreate) X(cuGraphAddKernelNode)             \
-    X(cuGraphAddDependencies_v2) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch)                   \
+    X(cuGraphInstantiateWithFlags) X(cuGraphLaunch)                                                \
     X(cuGraphExecKernelNodeSetParams) X(cuGraphExecDestroy) X(cuGraphDestroy)
 /* clang-format on */
 
 #define AS_POINTER(name) __typeof__(name) *(name);
 extern struct driver {
     DRIVER_CALLS(AS_POINTER)
+    AS_POINTER(cuGraphAddDependencies_v2) /* null before CUDA 12.3 */
 } driver;
 
 #define QUOTED_(name) #name

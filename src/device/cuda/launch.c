@@ -90,16 +90,20 @@ typedef struct {
 
 static jw_status add_kernel(recorded_graph *self, const gpu *state, const launch *work, u32 index)
 {
-    CUgraphNode *node = &self->kernels[index].node;
+    CUgraphNode *node = &self->kernels[index].node, earlier[MAX_REPLAYED];
     CUgraphEdgeData overlap = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
                                .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
     kernel_call call;
     TRY(describe(&call, state, work));
-    CUDA(cuGraphAddKernelNode, node, self->graph, NULL, 0, &call.node);
-    memcpy(self->kernels[index].words, work->words, work->word_count * sizeof(u64));
+    size_t count = 0;
     for (u64 after = work->after; after; after &= after - 1)
-        CUDA(cuGraphAddDependencies_v2, self->graph, &self->kernels[__builtin_ctzl(after)].node,
-             node, state->overlaps_launches ? &overlap : NULL, 1);
+        earlier[count++] = self->kernels[__builtin_ctzl(after)].node;
+    bool overlaps = state->overlaps_launches && driver.cuGraphAddDependencies_v2;
+    CUDA(cuGraphAddKernelNode, node, self->graph, count && !overlaps ? earlier : NULL,
+         overlaps ? 0 : count, &call.node);
+    for (size_t i = 0; overlaps && i < count; i++)
+        CUDA(cuGraphAddDependencies_v2, self->graph, &earlier[i], node, &overlap, 1);
+    memcpy(self->kernels[index].words, work->words, work->word_count * sizeof(u64));
     return JW_OK;
 }
 

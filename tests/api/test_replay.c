@@ -1,0 +1,75 @@
+/* Plans of several kernels that run often enough for a GPU to replay them as one graph. */
+#include "support/assertions.h"
+
+enum { SIDE = 32, PASSES = 12, STAGES = 6 };
+
+/* Products cannot fuse with each other, so each is a kernel, and its result a temporary. */
+static jw_array through_stages(jw_array x, jw_array identity, int increment)
+{
+    for (int stage = 0; stage < STAGES; stage++)
+        x = jw_add(jw_matmul(x, identity), increment);
+    return x;
+}
+
+static jw_array identity_matrix(void)
+{
+    jw_array identity = jw_one_hot(jw_arange(JW_I32, SIDE), SIDE, JW_F32);
+    assert_ok(jw_eval(identity));
+    return identity;
+}
+
+static jw_array filled(int value)
+{
+    jw_array x = jw_full(JW_F32, jw_dims(SIDE, SIDE), value);
+    assert_ok(jw_eval(x));
+    return x;
+}
+
+static void assert_filled(jw_array x, int value)
+{
+    assert_values(jw_min(x, JW_ALL), JW_F32, value);
+    assert_values(jw_max(x, JW_ALL), JW_F32, value);
+}
+
+/* The bystanders take the blocks that the last pass's temporaries gave back. */
+TEST(a_replay_leaves_the_memory_of_earlier_runs_alone)
+{
+    jw_array identity = identity_matrix(), results[PASSES], bystanders[PASSES][STAGES];
+    for (int pass = 0; pass < PASSES; pass++) {
+        jw_scope scope = jw_begin();
+        results[pass] = jw_end_with(scope, through_stages(filled(100 * pass), identity, pass));
+        assert_ok(jw_eval(results[pass]));
+        for (int i = 0; i < STAGES; i++)
+            bystanders[pass][i] = filled(-pass);
+    }
+    for (int pass = 0; pass < PASSES; pass++) {
+        assert_filled(results[pass], (100 + STAGES) * pass);
+        for (int i = 0; i < STAGES; i++)
+            assert_filled(bystanders[pass][i], -pass);
+    }
+}
+
+/* The update is ready long before the last stage has read the old value, which it overwrites. */
+TEST(an_update_in_place_waits_for_every_reader)
+{
+    jw_array identity = identity_matrix(), total = filled(0), count = filled(0);
+    for (int pass = 0; pass < PASSES; pass++) {
+        jw_scope scope = jw_begin();
+        jw_array sum = jw_add(through_stages(total, identity, 0), count);
+        jw_set(&total, jw_matmul(sum, identity));
+        jw_set(&count, jw_add(count, 1));
+        jw_end(scope);
+        assert_ok(jw_eval(total));
+    }
+    assert_filled(count, PASSES);
+    assert_filled(total, PASSES * (PASSES - 1) / 2);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(a_replay_leaves_the_memory_of_earlier_runs_alone),
+        CASE(an_update_in_place_waits_for_every_reader),
+    };
+    return RUN_TESTS(tests);
+}
