@@ -78,6 +78,7 @@ opcode on_packed_f16(opcode op)
     case OP_square: return OP_mul_f16;
     case OP_div: return OP_div_f16;
     case OP_sqrt: return OP_sqrt_f16;
+    case OP_erf: return OP_erf_f16;
     default: return op;
     }
 }

@@ -79,6 +79,20 @@ F16_ARITHMETIC(add, +)
 F16_ARITHMETIC(sub, -)
 F16_ARITHMETIC(mul, *)
 
+/* A Chebyshev fit to erf(x) / x in x^2, good to 2e-6, up to where erf rounds to 1 as an f16. */
+INLINE f32 f16_erf(f32 a)
+{
+    const f32 edge = 2.625F,
+              terms[] = {7.65437214e-10F, -3.59156438e-08F, 7.84676899e-07F, -1.0784901e-05F,
+                         0.000106738167F, -0.000823752605F, 0.00517884828F,  -0.0268268399F,
+                         0.11281985F,     -0.376123041F,    1.12837911F};
+    f32 x = LIBM(fabsf)(a) > edge ? edge : LIBM(fabsf)(a), sum = terms[0];
+    UNROLL
+    for (int k = 1; k < 11; k++)
+        sum = LIBM(fmaf)(sum, x * x, terms[k]);
+    return LIBM(copysignf)(x * sum, a);
+}
+
 INLINE u32 bf16_from(f32 x)
 {
 #if ON_GPU && __CUDA_ARCH__ >= 800

@@ -122,7 +122,8 @@
     X(sub_f16,        2, U32,      OTHER, CHEAP)     \
     X(mul_f16,        2, U32,      OTHER, CHEAP)     \
     X(div_f16,        2, U32,      OTHER, CHEAP)     \
-    X(sqrt_f16,       1, U32,      OTHER, CHEAP)
+    X(sqrt_f16,       1, U32,      OTHER, CHEAP)     \
+    X(erf_f16,        1, U32,      OTHER, CHEAP)
 
 #define ELEMENTWISE_OPS(X) PUBLIC_OPS(X) PRIVATE_OPS(X)
 

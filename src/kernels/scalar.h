@@ -71,6 +71,7 @@ DEFINE(sub_f16, f16_sub(a, b))
 DEFINE(mul_f16, f16_mul(a, b))
 DEFINE(div_f16, f16_from(f16_quotient(f16_value(a), f16_value(b))))
 DEFINE(sqrt_f16, f16_from(f16_root(f16_value(a))))
+DEFINE(erf_f16, f16_from(f16_erf(f16_value(a))))
 #undef T
 #endif
 

@@ -41,11 +41,22 @@ TEST(unary_ops_round_correctly)
     assert_rounded_from(jw_square(x), jw_square(wide(x)));
 }
 
+TEST(erf_is_a_nearest_half_or_all_but)
+{
+    tensor x = download(every_half()), got = download(jw_erf(upload(x)));
+    for (int64_t i = 0; i < HALVES; i++)
+        if (isnan(x.at[i]))
+            assert_true(isnan(got.at[i]));
+        else
+            assert_near(got.at[i], erfl(x.at[i]), 0.505L * ulp_at(JW_F16, erfl(x.at[i])));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(binary_ops_round_correctly),
         CASE(unary_ops_round_correctly),
+        CASE(erf_is_a_nearest_half_or_all_but),
     };
     return RUN_TESTS(tests);
 }
