@@ -11,6 +11,10 @@
 typedef unsigned axis_set;
 
 static inline bool has_axis(axis_set set, int64_t axis) { return set >> axis & 1; }
+static inline axis_set only_axis(int64_t axis)
+{
+    return axis >= 0 && axis < JW_MAX_RANK ? 1U << axis : 0;
+}
 static inline axis_set all_axes_of(int64_t rank) { return (1U << rank) - 1; }
 
 /* A shape whose lengths live elsewhere. */

@@ -8,13 +8,16 @@
 #include "device/embedded.h"
 #include "jit/schedule.h"
 
+enum { SHELF_CELLS = 8192 };
+
 typedef struct {
     FILE *out;
     const program *source;
     bool for_gpu, one_trip;
     int depth;
-    bool in_lane_loop;
+    bool sweeping, in_lane_loop;
     bool defined[MAX_INSTRUCTIONS];
+    enum { NO_SHELF, EMPTY_SHELF, FULL_SHELF } shelves[MAX_INSTRUCTIONS];
 } emitter;
 
 static PRINTF_LIKE(2) void line(emitter *self, const char *format, ...)
@@ -82,15 +85,27 @@ static void emit_structural(emitter *self, int v, instruction step)
     }
 }
 
+static bool calls_library(const emitter *self, instruction step)
+{
+    return !self->for_gpu && ops[step.op].cost >= COST_COMMON;
+}
+
 static void emit_step(emitter *self, int v)
 {
     instruction step = self->source->code[v];
     if (self->defined[v])
         return;
     self->defined[v] = true;
-    set_lane_loop(self,
-                  is_elementwise(step.op) && (self->for_gpu || ops[step.op].cost < COST_COMMON));
+    set_lane_loop(self, is_elementwise(step.op) && !calls_library(self, step));
+    if (self->sweeping && self->shelves[v] == FULL_SHELF) {
+        line(self, "copy_lanes(v%d, trip_in(shelf%d, at));", v, v);
+        return;
+    }
     (is_elementwise(step.op) ? emit_elementwise : emit_structural)(self, v, step);
+    if (self->sweeping && self->shelves[v] == EMPTY_SHELF) {
+        line(self, "copy_lanes(trip_in(shelf%d, at), v%d);", v, v);
+        self->shelves[v] = FULL_SHELF;
+    }
 }
 
 /* Loads go first, so that all of them are in flight at once, and stores last. What every row reads
@@ -115,6 +130,7 @@ static void emit_steps(emitter *self, const section *part)
 static void emit_section(emitter *self, const section *part)
 {
     bool loops = part->sweeps && !self->one_trip;
+    self->sweeping = part->sweeps;
     if (!self->one_trip)
         memset(self->defined, 0, sizeof self->defined);
     if (loops)
@@ -143,6 +159,26 @@ static void emit_declaration(emitter *self, int v, instruction step)
         line(self, "const void *tile = block_product(at, word, TYPE_%s);", type_names[step.type]);
 }
 
+/* Where a GPU keeps a row in registers between sweeps, a CPU keeps what the math library gave for
+ * it on a shelf, as far as its stack can spare the room. */
+static void emit_shelves(emitter *self, const schedule *order)
+{
+    kernel_form form = self->source->form;
+    if (form.skeleton != SKELETON_ALONG || !form.one_trip)
+        return;
+    int length = form.group * form.packs * GPU_WIDTH, room = SHELF_CELLS;
+    u8 sweeps[MAX_INSTRUCTIONS] = {0};
+    for (const section *part = order->sections; part < order->sections + order->count; part++)
+        for (int i = 0; part->sweeps && i < part->length; i++) {
+            int v = part->steps[i];
+            if (++sweeps[v] != 2 || !calls_library(self, self->source->code[v]) || room < length)
+                continue;
+            line(self, "cell shelf%d[%d + LANES];", v, length);
+            self->shelves[v] = EMPTY_SHELF;
+            room -= length;
+        }
+}
+
 static void emit_body(emitter *self)
 {
     const program *source = self->source;
@@ -155,6 +191,7 @@ static void emit_body(emitter *self)
     line(self, "start(at, form, word, THIS_BLOCK, THIS_THREAD);");
     for (size_t v = 0; v < source->length; v++)
         emit_declaration(self, (int)v, source->code[v]);
+    emit_shelves(self, &order);
     if (self->one_trip)
         line(self, "advance(at);");
     for (int i = 0; i < order.count; i++)

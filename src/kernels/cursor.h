@@ -40,10 +40,17 @@ typedef PASTE(i, POSITION_BITS) offset;
 #define UNROLL_IF_COMPILED UNROLL
 #endif
 
+/* With constant indices, the cursor can stay in registers. */
+#if !defined(INTERPRETING) && !ON_GPU
+#define UNROLL_PACKS _Pragma("GCC unroll 4")
+#else
+#define UNROLL_PACKS
+#endif
+
 #define UNROLLED(i, count) \
     UNROLL                 \
     for (int i = 0; i < (count); i++)
-#define EACH_PACK(p) UNROLLED (p, BUSY_PACKS)
+#define EACH_PACK(p) UNROLL_PACKS UNROLLED (p, BUSY_PACKS)
 #define EACH_IN_PACK(l) UNROLLED (l, WIDTH)
 #if ON_GPU
 #define EACH_LANE(l) UNROLLED (l, LANES)

@@ -22,7 +22,7 @@
         IN_GLOBAL_MEMORY(element);                                                                 \
         return element;                                                                            \
     }                                                                                              \
-    INLINE void read_vector_##T(cell *out, u64 origin, position first)                             \
+    INLINE void read_vector_##T(cell *__restrict out, u64 origin, position first)                  \
     {                                                                                              \
         T##_vector copy;                                                                           \
         const T *from = element_##T(origin, first);                                                \
@@ -31,7 +31,7 @@
         EACH_IN_PACK (l)                                                                           \
             out[l] = (cell)(ON_GPU ? copy.lane[l] : from[l]);                                      \
     }                                                                                              \
-    INLINE void write_vector_##T(const cell *in, u64 origin, position first)                       \
+    INLINE void write_vector_##T(const cell *__restrict in, u64 origin, position first)            \
     {                                                                                              \
         T##_vector copy;                                                                           \
         T *to = element_##T(origin, first);                                                        \

@@ -57,7 +57,7 @@ static jw_array product_as_sum(const product_shape *p, jw_array left, jw_array r
 {
     if (p->depth == 1)
         return jw_mul(left, right);
-    axis_set second_last = 1U << (unsigned)p->batch.rank;
+    axis_set second_last = only_axis(p->batch.rank);
     if (p->rows == 1)
         return fold(OP_fold_add, jw_mul(jw_transpose(left), right), second_last, true);
     return fold(OP_fold_add, jw_mul(left, jw_transpose(right)), second_last << 1, true);

@@ -31,7 +31,8 @@ static node *term_of(node *x, int axis, i64 index)
     for (int i = 0; i < input_count(x); i++)
         if (!(inputs[i] = term_of(x->input[i], axis, index)))
             return NULL;
-    return make((derivation){x->kind, x->op}, x->dtype, shape_of(inputs[0]), inputs[0], inputs[1],
+    jw_shape shape = reduced_shape(shape_of(x), only_axis(axis), true);
+    return make((derivation){x->kind, x->op}, x->dtype, extents_of(&shape), inputs[0], inputs[1],
                 inputs[2]);
 }
 

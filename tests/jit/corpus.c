@@ -48,6 +48,7 @@ static void plan_narrow_dtypes(void)
                   jw_cast(whole, JW_U16), jw_bitwise_invert(vector(JW_BOOL)),
                   jw_nextafter(half, vector(JW_F16)), jw_nextafter(brain, vector(JW_BF16)),
                   jw_cast(vector(JW_F64), JW_F16));
+    plan_together(jw_erf(jw_div(jw_mul(jw_add(half, 1), jw_sub(half, 1)), jw_sqrt(half))));
 }
 
 static jw_array gradient(jw_array y, jw_array x)

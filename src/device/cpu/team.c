@@ -1,15 +1,19 @@
 #include "device/cpu/team.h"
 
+#include <sched.h>
 #include <stdatomic.h>
+#include <time.h>
 
 #include "base/lock.h"
+
+enum { WATCH_NANOSECONDS = 200000 };
 
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t work, rest;
-    int members;   /* threads started */
-    int vacancies; /* how many more may join the present task */
-    int working;
+    int members;          /* threads started */
+    atomic_int vacancies; /* how many more may join the present task */
+    atomic_int working;   /* both change under the lock, and are watched without it */
     bool taken;
     block_task *task;
     const void *context;
@@ -26,6 +30,24 @@ static void take_shares(void)
             team.task(team.context, block);
 }
 
+static int64_t nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* Kernels come in runs, and waking a sleeper takes longer than a small one does. So a thread
+ * watches for a while before it sleeps, giving way to any other that wants its core. */
+static void watch_until(const atomic_int *count, bool zero)
+{
+    for (int64_t end = nanoseconds() + WATCH_NANOSECONDS; (*count == 0) != zero;) {
+        if (nanoseconds() > end)
+            return;
+        sched_yield();
+    }
+}
+
 static void *serve(void *unused)
 {
     pthread_mutex_lock(&team.lock);
@@ -39,6 +61,9 @@ static void *serve(void *unused)
         pthread_mutex_lock(&team.lock);
         if (--team.working == 0)
             pthread_cond_signal(&team.rest);
+        pthread_mutex_unlock(&team.lock);
+        watch_until(&team.vacancies, false);
+        pthread_mutex_lock(&team.lock);
     }
     return unused;
 }
@@ -68,6 +93,9 @@ static void dismiss(void)
 {
     pthread_mutex_lock(&team.lock);
     team.vacancies = 0;
+    pthread_mutex_unlock(&team.lock);
+    watch_until(&team.working, true);
+    pthread_mutex_lock(&team.lock);
     while (team.working > 0)
         pthread_cond_wait(&team.rest, &team.lock);
     team.taken = false;
