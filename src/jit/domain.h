@@ -1,5 +1,5 @@
-/* How an operation is laid over a skeleton. Whatever decides the order of a reduction or a product
- * is decided here, from logical shapes alone. */
+/* How an operation is laid over a skeleton. The order of a reduction or a product follows from its
+ * domain, which knows logical shapes and nothing of alignment or tiers. */
 #pragma once
 
 #include "graph/node.h"
