@@ -10,6 +10,7 @@
 #ifndef JITWELD_H
 #define JITWELD_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -70,6 +71,27 @@ typedef enum {
 const char *jw_dtype_name(jw_dtype dtype); /* "f32"; "?" if unknown */
 size_t jw_dtype_size(jw_dtype dtype);      /* bytes an element; 0 if unknown */
 
+/* Kinds of dtype, as bits. */
+enum {
+    JW_KIND_BOOL = 1,
+    JW_KIND_SIGNED = 2,
+    JW_KIND_UNSIGNED = 4,
+    JW_KIND_FLOAT = 8,
+    JW_KIND_INTEGER = JW_KIND_SIGNED | JW_KIND_UNSIGNED
+};
+bool jw_isdtype(jw_dtype dtype, unsigned kinds);
+
+jw_dtype jw_result_type(jw_dtype a, jw_dtype b); /* what they promote to; 0 on error */
+bool jw_can_cast(jw_dtype from, jw_dtype to);    /* whether `to` holds every value of `from` */
+
+/* These give zeros, and an error, for a dtype of another kind. */
+/* clang-format off */
+typedef struct { int64_t bits; double eps, max, min, smallest_normal; } jw_float_info;
+typedef struct { int64_t bits, min; uint64_t max; } jw_integer_info;
+/* clang-format on */
+jw_float_info jw_finfo(jw_dtype dtype);
+jw_integer_info jw_iinfo(jw_dtype dtype);
+
 /* ---- Errors ------------------------------------------------------------------------------- */
 
 /* Each thread remembers its first error until it is cleared. The message names the function and
@@ -129,11 +151,33 @@ jw_array jw_ones(jw_dtype dtype, jw_shape shape);
 jw_array jw_full(jw_dtype dtype, jw_shape shape, jw_array value); /* casts and broadcasts value */
 jw_array jw_arange(jw_dtype dtype, int64_t n);                    /* 0, 1, ..., n - 1 */
 
+/* The values of an "empty" array are unspecified. The _like forms take x's dtype, shape and device.
+ */
+jw_array jw_empty(jw_dtype dtype, jw_shape shape);
+jw_array jw_empty_like(jw_array x);
+jw_array jw_zeros_like(jw_array x);
+jw_array jw_ones_like(jw_array x);
+jw_array jw_full_like(jw_array x, jw_array value);
+
+/* start + i * step while it is short of stop, computed in f64 and cast. */
+jw_array jw_arange_by(jw_dtype dtype, double start, double stop, double step);
+
+/* n evenly spaced floats from start. The last is stop if `endpoint`, else one step short of it. */
+jw_array jw_linspace(jw_dtype dtype, double start, double stop, int64_t n, bool endpoint);
+
+/* Diagonal k lies k columns right of the main one. jw_tril keeps what is on and below it, and
+ * jw_triu what is on and above it, in each matrix of the last two axes. */
+jw_array jw_eye(jw_dtype dtype, int64_t rows, int64_t columns, int64_t k);
+jw_array jw_tril(jw_array x, int64_t k);
+jw_array jw_triu(jw_array x, int64_t k);
+
+/* Spreads each of n vectors along its own axis of a grid. JW_XY swaps the first two axes.
+ * Here and below, a call with several results makes each an error value if it fails. */
+typedef enum { JW_XY, JW_IJ } jw_indexing;
+jw_status jw_meshgrid(size_t n, const jw_array *vectors, jw_indexing indexing, jw_array *grids);
+
 /* Copies row-major elements; `bytes` must be their exact size. */
 jw_array jw_from_host(jw_dtype dtype, jw_shape shape, const void *data, size_t bytes);
-
-/* Reads an IDX file, plain or gzipped. */
-jw_array jw_load(const char *path);
 
 /* A random value depends on its key and its index alone, and is the same on every device. Use a
  * key for one array; jw_fold derives as many independent keys as you need. */
@@ -142,6 +186,12 @@ jw_key jw_fold(jw_key key, uint64_t n);
 jw_array jw_uniform(jw_dtype dtype, jw_shape shape, jw_key key); /* floats in [0, 1) */
 jw_array jw_normal(jw_dtype dtype, jw_shape shape, jw_key key);  /* mean 0, variance 1 */
 jw_array jw_permutation(jw_dtype dtype, int64_t n, jw_key key);  /* jw_arange, shuffled */
+
+/* Integers from low to high - 1, all of which the dtype must hold. */
+jw_array jw_randint(jw_dtype dtype, jw_shape shape, int64_t low, int64_t high, jw_key key);
+
+/* Bools that are true with probability p, which broadcasts to the shape. */
+jw_array jw_bernoulli(jw_shape shape, jw_array p, jw_key key);
 
 /* ---- Properties: none of these evaluates --------------------------------------------------- */
 
@@ -165,6 +215,7 @@ jw_array jw_ceil(jw_array x);
 jw_array jw_trunc(jw_array x);
 jw_array jw_round(jw_array x); /* ties go to even */
 jw_array jw_real(jw_array x);
+jw_array jw_imag(jw_array x);
 jw_array jw_conj(jw_array x);
 jw_array jw_add(jw_array a, jw_array b);
 jw_array jw_sub(jw_array a, jw_array b);
@@ -265,6 +316,7 @@ jw_array jw_argmax(jw_array x, jw_axes axes);
 
 jw_array jw_any(jw_array x, jw_axes axes);
 jw_array jw_all(jw_array x, jw_axes axes);
+jw_array jw_count_nonzero(jw_array x, jw_axes axes); /* i64 */
 
 /* Integers and bool give f32. The variance divides by the count less `correction`. */
 jw_array jw_mean(jw_array x, jw_axes axes);
@@ -273,6 +325,13 @@ jw_array jw_std(jw_array x, jw_axes axes, double correction);
 jw_array jw_logsumexp(jw_array x, jw_axes axes);
 jw_array jw_softmax(jw_array x, jw_axes axes); /* has the shape of x */
 
+/* Running totals along an axis, with the shape of x and the dtype of jw_sum. */
+jw_array jw_cumsum(jw_array x, int axis);
+jw_array jw_cumprod(jw_array x, int axis);
+
+/* Each element less the one before it, n times over. Bools give whether they differ. */
+jw_array jw_diff(jw_array x, int axis, int64_t n);
+
 /* ---- Views: index arithmetic inside the kernel that reads them ------------------------------ */
 
 jw_array jw_reshape(jw_array x, jw_shape shape); /* one length may be -1: whatever is left */
@@ -280,6 +339,17 @@ jw_array jw_broadcast(jw_array x, jw_shape shape);
 jw_array jw_transpose(jw_array x);                            /* swaps the last two axes */
 jw_array jw_permute_n(jw_array x, size_t n, const int *axes); /* axis i is axes[i] of x */
 jw_array jw_roll(jw_array x, int axis, int64_t shift);
+jw_array jw_moveaxis(jw_array x, int from, int to);
+jw_array jw_flip(jw_array x, jw_axes axes);
+jw_array jw_expand_dims(jw_array x, int axis); /* that axis of the result has length 1 */
+jw_array jw_squeeze(jw_array x, jw_axes axes); /* JW_ALL: every axis of length 1 */
+jw_array jw_tile(jw_array x, jw_shape copies); /* aligned at the last axis, as in broadcasting */
+
+jw_shape jw_broadcast_shapes(jw_shape a, jw_shape b); /* rank -1 on error */
+jw_status jw_broadcast_arrays(size_t n, const jw_array *arrays, jw_array *results);
+
+/* The n slices along an axis of length n, each without that axis. */
+jw_status jw_unstack(jw_array x, int axis, size_t n, jw_array *slices);
 
 jw_range jw_span(int64_t start, int64_t stop);
 jw_range jw_span_by(int64_t start, int64_t stop, int64_t step);
@@ -287,7 +357,23 @@ jw_range jw_span_by(int64_t start, int64_t stop, int64_t step);
 /* One range for each of the first n axes; the other axes stay whole. */
 jw_array jw_slice_n(jw_array x, size_t n, const jw_range *ranges);
 
-/* ---- Indexing and products ---------------------------------------------------------------- */
+/* ---- Joining and padding ------------------------------------------------------------------ */
+
+/* Along an axis that the arrays have, or along a new one. Their dtypes are promoted. */
+jw_array jw_concat_n(int axis, size_t n, const jw_array *arrays);
+jw_array jw_stack_n(int axis, size_t n, const jw_array *arrays);
+
+/* Adds elements at both ends of an axis: one value, cast to x's dtype, or else copies of x's own.
+ * Two before 1 2 3 are 1 1 with JW_EDGE, 3 2 with JW_REFLECT and 2 3 with JW_WRAP. */
+typedef enum { JW_EDGE, JW_REFLECT, JW_WRAP } jw_padding;
+jw_array jw_pad(jw_array x, int axis, int64_t before, int64_t after, jw_array value);
+jw_array jw_pad_by(jw_array x, int axis, int64_t before, int64_t after, jw_padding padding);
+
+/* Each slice along the axis, `counts` times in a row: one integer, or a vector with one for each
+ * slice. Unless it is a weak scalar, this waits for the result's length. */
+jw_array jw_repeat(jw_array x, jw_array counts, int axis);
+
+/* ---- Indexing ----------------------------------------------------------------------------- */
 
 /* x with the slice replaced by `value`, cast to x's dtype and broadcast to the slice. When nothing
  * else needs the old x, as in jw_set(&x, jw_with_slice(x, ...)), it costs only the slice. */
@@ -297,11 +383,87 @@ jw_array jw_with_slice_n(jw_array x, jw_array value, size_t n, const jw_range *r
  * out of range is reported by the next call that waits, as JW_ERR_INDEX. */
 jw_array jw_take(jw_array x, jw_array indices, int axis);
 
+/* `indices` has the rank of x, and the two broadcast along the other axes. */
+jw_array jw_take_along_axis(jw_array x, jw_array indices, int axis);
+
+/* x with `values` put into, or combined with, the elements that jw_take or jw_take_along_axis would
+ * read. The values are cast to x's dtype, and broadcast to the shape of what would be read.
+ * Repeated indices combine in a fixed order, and with JW_SET the last one wins. */
+typedef enum { JW_SET, JW_ADD, JW_MIN, JW_MAX } jw_combine;
+jw_array jw_scatter(jw_array x, jw_array indices, int axis, jw_combine how, jw_array values);
+jw_array jw_scatter_along_axis(jw_array x, jw_array indices, int axis, jw_combine how,
+                               jw_array values);
+
+/* NumPy's x[mask], and x with x[mask] = values. The mask is bool, and has the shape of x's first
+ * axes. Both wait for the number of true elements. */
+jw_array jw_mask(jw_array x, jw_array mask);
+jw_array jw_with_mask(jw_array x, jw_array mask, jw_array values);
+
+/* The coordinates of the elements that are not zero, in row-major order: i64 of shape
+ * (rank, count). It waits for the count. */
+jw_array jw_nonzero(jw_array x);
+
 /* Appends an axis of length `classes`. An index outside [0, classes) is reported as in jw_take. */
 jw_array jw_one_hot(jw_array indices, int64_t classes, jw_dtype dtype);
 
+/* ---- Sorting, searching and counting --------------------------------------------------------
+ * Sorts are stable. NaN is greater than every number, and -0 equals 0. Positions are i64. */
+
+typedef enum { JW_ASCENDING, JW_DESCENDING } jw_order;
+jw_array jw_sort(jw_array x, int axis, jw_order order);
+jw_array jw_argsort(jw_array x, int axis, jw_order order);
+
+/* The first k of the descending order. */
+jw_array jw_top_k(jw_array x, int axis, int64_t k);
+jw_array jw_arg_top_k(jw_array x, int axis, int64_t k);
+
+/* Where each value would go in an ascending vector: left or right of its equals. */
+typedef enum { JW_LEFT, JW_RIGHT } jw_side;
+jw_array jw_searchsorted(jw_array sorted, jw_array values, jw_side side);
+
+jw_array jw_isin(jw_array x, jw_array set); /* whether each element equals one of the set's */
+
+/* The distinct elements, ascending; each NaN is distinct. jw_unique_all also gives where each first
+ * occurs in row-major order, which of them each element of x is, and how often each occurs; any of
+ * the four may be NULL. Both wait for the number of distinct elements. */
+jw_array jw_unique(jw_array x);
+jw_status jw_unique_all(jw_array x, jw_array *values, jw_array *indices, jw_array *inverse,
+                        jw_array *counts);
+
+/* Counts as i64; or, unless `weights` is none, sums of weights, which have the shape of x, in the
+ * dtype of jw_sum. jw_bincount has a bin for each integer from 0 to the greatest, at least
+ * `min_length` of them, and waits for that number. Bin i of jw_histogram is [edges[i],
+ * edges[i + 1]), the last bin is closed, and other values are left out. The edges must ascend. */
+jw_array jw_bincount(jw_array x, jw_array weights, int64_t min_length);
+jw_array jw_histogram(jw_array x, jw_array weights, jw_array edges);
+
+/* ---- Products, convolution and pooling ---------------------------------------------------- */
+
 /* As in NumPy: leading axes are batches and broadcast, and a vector counts as a row or column. */
 jw_array jw_matmul(jw_array a, jw_array b);
+
+/* Sums products over n pairs of axes. NULL stands for the last n axes of a, or the first n of b. */
+jw_array jw_tensordot(jw_array a, jw_array b, size_t n, const int *a_axes, const int *b_axes);
+
+/* Sums products along one axis of each, counted in each on its own. The others broadcast. */
+jw_array jw_vecdot(jw_array a, jw_array b, int axis);
+
+/* How a window moves over the last two axes: vertically, then horizontally. NULL, or a field that
+ * is 0, gives the default. Write &(jw_window){sizeof(jw_window), .padding = {1, 1}}. */
+typedef struct {
+    size_t size;         /* of this struct */
+    int64_t stride[2];   /* 1 in a convolution; the window's size in pooling */
+    int64_t padding[2];  /* 0; it is added at both ends */
+    int64_t dilation[2]; /* 1 */
+} jw_window;
+
+/* Correlates (..., channels, height, width) with filters (outputs, channels, rows, columns), as
+ * neural networks do, and gives (..., outputs, new height, new width). The padding is zeros. */
+jw_array jw_conv2d(jw_array x, jw_array filters, const jw_window *window);
+
+/* Over the last two axes. Padding is the dtype's least value in a maximum, and 0 in a mean. */
+jw_array jw_max_pool2d(jw_array x, int64_t rows, int64_t columns, const jw_window *window);
+jw_array jw_mean_pool2d(jw_array x, int64_t rows, int64_t columns, const jw_window *window);
 
 /* ---- Gradients ---------------------------------------------------------------------------- */
 
@@ -329,6 +491,11 @@ jw_status jw_to_host(jw_array x, jw_dtype dtype, void *out, size_t bytes);
 double jw_item(jw_array x);      /* of an array with one element; NaN on error */
 int64_t jw_item_int(jw_array x); /* likewise; exact, else an error and 0 */
 
+/* These evaluate and wait too. The text reads like NumPy's, and leaves out the middle of an array
+ * of more than 1,000 elements. It is for people, and may change. */
+jw_status jw_print(jw_array x); /* to stdout, with a newline */
+char *jw_to_string(jw_array x); /* yours to free(); NULL on error */
+
 /* ---- Settings and counters ---------------------------------------------------------------- */
 
 /* Overrides a setting for the whole process: jw_configure("max_depth", "100") does what
@@ -354,6 +521,9 @@ const char *jw_version(void); /* of the library in use, as "major.minor.patch" *
 #ifdef __cplusplus
 }
 #endif
+
+#include "jitweld_exchange.h"
+#include "jitweld_files.h"
 
 #ifndef JW_NO_SUGAR
 #include "jitweld_sugar.h"

@@ -28,6 +28,8 @@ is_present() {
     libxxhash-dev) has_header xxhash.h libxxhash ;;
     uthash-dev) has_header uthash.h ;;
     libcjson-dev) has_header cjson/cJSON.h libcjson ;;
+    libzip-dev) has_header zip.h libzip ;;
+    libcsv-dev) has_header csv.h ;;
     libsleef-dev) has_header sleef.h sleef ;;
     libopenblas-dev) pkg-config --exists openblas 2>/dev/null ;;
     libcmocka-dev) has_header cmocka.h cmocka ;;
@@ -61,7 +63,7 @@ require() {
 # require_for_build [PACKAGE...]. The CUDA toolkit is optional, and yours to install.
 require_for_build() {
     require build-essential cmake ninja-build pkg-config zlib1g-dev libxxhash-dev uthash-dev \
-        libsleef-dev libopenblas-dev libcjson-dev "$@"
+        libsleef-dev libopenblas-dev libcjson-dev libzip-dev libcsv-dev "$@"
 }
 
 require_for_checks() { require_for_build libcmocka-dev clang-format clang-tidy python3-venv; }

@@ -60,8 +60,8 @@ endif()
 
 # The library hides all but its interface. The command and the unit tests link this archive.
 add_library(jitweld_objects OBJECT ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded.c)
-set(dependencies ZLIB::ZLIB PkgConfig::openblas ${xxhash_LIBRARY} ${sleef_LIBRARY} Threads::Threads
-                 ${CMAKE_DL_LIBS} m)
+set(dependencies ZLIB::ZLIB PkgConfig::openblas ${xxhash_LIBRARY} ${sleef_LIBRARY} ${cjson_LIBRARY}
+                 ${zip_LIBRARY} ${csv_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_libraries(jitweld_objects PRIVATE ${dependencies})
 
 # Building an op is a few hundred instructions, so calls between files and to find thread-local
@@ -91,7 +91,7 @@ set_target_properties(jitweld PROPERTIES
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(jitweld_command ${command_sources})
-target_link_libraries(jitweld_command PRIVATE jitweld_internals ${cjson_LIBRARY})
+target_link_libraries(jitweld_command PRIVATE jitweld_internals)
 set_target_properties(jitweld_command PROPERTIES
   OUTPUT_NAME jitweld
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
