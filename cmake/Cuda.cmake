@@ -1,4 +1,5 @@
-# The NVRTC helper, and the GPU's interpreters: one build step for each kind and architecture.
+# The NVRTC helper, the module of routines, and the GPU's interpreters: one build step for each kind
+# and architecture.
 # Appends what the library should embed to `embedded`.
 
 add_executable(jitweld-nvrtc device/cuda/nvrtc_main.c)
@@ -26,6 +27,22 @@ if(NOT architectures)
   set(architectures 80 90)
 endif()
 message(STATUS "Jitweld: building the GPU interpreter for ${architectures}")
+
+# With PTX for each architecture, the driver can translate the module for a later GPU.
+set(module ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}/jitweld/jitweld-routines.so)
+list(TRANSFORM architectures REPLACE "(.+)" "-gencode=arch=compute_\\1,code=[sm_\\1,compute_\\1]"
+     OUTPUT_VARIABLE module_targets)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}/jitweld)
+add_custom_command(
+  OUTPUT ${module}
+  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -shared -std=c++17 -O2 --fmad=false --threads=0
+          ${module_targets} -Xcompiler=-fPIC,-fvisibility=hidden -Xlinker=-s,--exclude-libs=ALL
+          -I${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/device/cuda/module.cu -o ${module}
+  DEPENDS ${kernel_sources}
+          device/cuda/module.cu device/cuda/module.h device/cuda/long_scan.cuh
+  VERBATIM)
+add_custom_target(jitweld-routines ALL DEPENDS ${module})
+install(FILES ${module} DESTINATION ${CMAKE_INSTALL_LIBDIR}/jitweld)
 
 set(settings_32 "CELL_BITS 32")
 set(settings_64 "CELL_BITS 64")

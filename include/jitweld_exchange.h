@@ -35,8 +35,8 @@ struct DLManagedTensorVersioned;
 jw_array jw_from_dlpack(struct DLManagedTensorVersioned *tensor);
 
 /* Evaluates x, and gives a read-only tensor that lasts until you call its deleter; NULL on error.
- * On a GPU, its elements are ready for work on `stream`, where NULL is CUDA's default stream. */
-struct DLManagedTensorVersioned *jw_to_dlpack(jw_array x, void *stream);
+ * On a GPU, its elements are ready for work on `cuda_stream`, where NULL is the default stream. */
+struct DLManagedTensorVersioned *jw_to_dlpack(jw_array x, void *cuda_stream);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

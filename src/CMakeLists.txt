@@ -63,6 +63,9 @@ add_library(jitweld_objects OBJECT ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedd
 set(dependencies ZLIB::ZLIB PkgConfig::openblas ${xxhash_LIBRARY} ${sleef_LIBRARY} ${cjson_LIBRARY}
                  ${zip_LIBRARY} ${csv_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_libraries(jitweld_objects PRIVATE ${dependencies})
+if(has_cuda)
+  add_dependencies(jitweld_objects jitweld-routines)
+endif()
 
 # Building an op is a few hundred instructions, so calls between files and to find thread-local
 # variables would be half of its cost.

@@ -21,6 +21,18 @@ static inline bool is_signed(jw_dtype dtype) { return dtypes[dtype].kind == KIND
 static inline bool is_unsigned(jw_dtype dtype) { return dtypes[dtype].kind == KIND_UNSIGNED; }
 static inline bool is_integer(jw_dtype dtype) { return is_signed(dtype) || is_unsigned(dtype); }
 
+/* What a sum or product gives. */
+static inline jw_dtype total_dtype(jw_dtype dtype)
+{
+    return is_float(dtype) ? dtype : is_unsigned(dtype) ? JW_U64 : JW_I64;
+}
+
+/* A float's significant bits. */
+static inline int precision_of(jw_dtype dtype)
+{
+    return dtype == JW_F64 ? 53 : dtype == JW_F32 ? 24 : dtype == JW_F16 ? 11 : 8;
+}
+
 /* The range of an integer dtype or bool. */
 int64_t least_integer(jw_dtype dtype);
 uint64_t greatest_integer(jw_dtype dtype);

@@ -41,6 +41,17 @@ jw_status check_shape(const jw_shape *shape)
     return JW_OK;
 }
 
+jw_status splice_shape(jw_shape *result, extents shape, int first, int count, extents inserted)
+{
+    jw_shape spliced = {.rank = shape.rank - count + inserted.rank};
+    for (int i = 0; i < spliced.rank && i < JW_MAX_RANK; i++)
+        spliced.dim[i] = i < first                   ? shape.dim[i]
+                         : i < first + inserted.rank ? inserted.dim[i - first]
+                                                     : shape.dim[i - inserted.rank + count];
+    *result = spliced;
+    return check_shape(result);
+}
+
 jw_status resolve_axis(int *axis, extents shape)
 {
     if (*axis < -shape.rank || *axis >= shape.rank)

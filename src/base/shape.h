@@ -38,6 +38,15 @@ static inline int64_t count_along(extents shape, axis_set axes)
 
 static inline int64_t count_of(extents shape) { return count_along(shape, ~0U); }
 
+/* A shape as three lengths: before, along and after some neighbouring axes. No axes come first. */
+static inline jw_shape shape_around(extents shape, axis_set axes)
+{
+    axis_set before = axes ? (axes & -axes) - 1 : 0;
+    return (jw_shape){3,
+                      {count_along(shape, before), count_along(shape, axes),
+                       count_along(shape, ~(before | axes))}};
+}
+
 static inline bool same_extents(extents a, extents b)
 {
     for (int i = 0; i < a.rank && a.rank == b.rank; i++)
@@ -52,6 +61,10 @@ jw_shape shape_from(extents shape);
 
 /* Refuses a bad rank, a negative length, and nonzero lengths whose product is too large. */
 jw_status check_shape(const jw_shape *shape);
+
+/* *result is the shape with `inserted` in the place of `count` axes from `first`, and is checked.
+ */
+jw_status splice_shape(jw_shape *result, extents shape, int first, int count, extents inserted);
 
 /* Turns an axis that may count from the end into one that does not. */
 jw_status resolve_axis(int *axis, extents shape);

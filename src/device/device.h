@@ -10,6 +10,7 @@
 #include "base/lock.h"
 #include "device/memory.h"
 #include "kernels/contract.h"
+#include "kernels/routine.h"
 
 /* The CPU is device 0, and GPU n is device n + 1. */
 enum { CPU_DEVICE = 0, MAX_DEVICES = 17 };
@@ -33,6 +34,10 @@ typedef struct {
     u32 word_count;
 } library_product;
 
+/* What a stream must load before it can do work that has no program. */
+enum { LIBRARY_BLAS = 1, LIBRARY_ROUTINES = 2 };
+typedef unsigned library_set;
+
 typedef struct {
     /* Under the lock. None of these waits for a kernel, but `release` may. */
     jw_status (*open_stream)(stream *self);
@@ -41,6 +46,8 @@ typedef struct {
     jw_status (*follow)(stream *self, stream *other); /* all that `other` has been given so far */
     jw_status (*launch)(stream *self, const launch *work);
     jw_status (*multiply)(stream *self, const library_product *work);
+    jw_status (*measure_scratch)(stream *self, routine *sort_or_scan);
+    jw_status (*run_routine)(stream *self, const routine *one_pass);
     jw_status (*copy)(stream *self, void *to, const void *from, size_t bytes);
     bool (*is_idle)(stream *self);
 
@@ -51,16 +58,22 @@ typedef struct {
 
     /* Without the lock. These may wait. */
     jw_status (*load)(struct device *self, byte_view binary, const char *name, void **kernel);
-    jw_status (*prepare_multiply)(stream *self);
+    jw_status (*prepare)(stream *self, library_set libraries);
     jw_status (*upload)(stream *self, void *to, const void *from, size_t bytes);
     jw_status (*download)(stream *self, void *to, const void *from, size_t bytes);
     jw_status (*wait)(stream *self);
+
+    /* For a device that other code has streams on too; else null. Only the last one waits. */
+    void *(*native_stream)(stream *self);
+    jw_status (*check_address)(struct device *self, const void *address);
+    jw_status (*lead)(stream *self, void *native_follower);
+    jw_status (*wait_for_everyone)(struct device *self);
 } backend;
 
 struct stream {
     struct device *device;
     int seat;
-    bool can_multiply;           /* `prepare_multiply` has succeeded */
+    library_set libraries;       /* those that `prepare` has loaded */
     volatile index_fault *fault; /* both the host and kernels reach it at this address */
     void *state;                 /* the backend's */
 };

@@ -6,7 +6,7 @@
 #include "base/counters.h"
 #include "base/error.h"
 #include "base/settings.h"
-#include "device/device.h"
+#include "device/foreign.h"
 
 /* Sizes round up to one of sixteen steps between powers of two, and waste at most a sixteenth. */
 static unsigned size_class_of(size_t size)
@@ -125,6 +125,11 @@ void buffer_release(buffer *self)
 {
     if (--self->references > 0)
         return;
+    if (self->foreign) {
+        self->next_idle = released_foreign;
+        released_foreign = self;
+        return;
+    }
     pool *to = &self->device->pool;
     self->next_idle = to->idle[self->size_class];
     to->idle[self->size_class] = self;

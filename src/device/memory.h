@@ -8,7 +8,7 @@ struct device;
 typedef struct stream stream;
 
 typedef struct buffer {
-    void *memory; /* aligned to 64 bytes at least, and padded to a multiple of that */
+    void *memory; /* from a pool: aligned to 64 bytes, and padded to a multiple of that */
     size_t size;
     struct device *device;
     struct buffer *next_idle;
@@ -16,7 +16,10 @@ typedef struct buffer {
     uint32_t references;
     uint16_t size_class;
     uint8_t writer; /* a seat */
+    bool foreign;   /* see device/foreign.h */
 } buffer;
+
+static inline bool is_shared(const buffer *self) { return self->references > 1 || self->foreign; }
 
 enum { SIZE_CLASSES = 64 * 16 };
 

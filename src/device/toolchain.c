@@ -21,18 +21,25 @@
         "-fno-trapping-math", "-fno-strict-aliasing", "-fPIC", "-shared", "-nostartfiles", \
         "-pipe", "-w", "-s"
 
-static char helper[PATH_MAX + 64];
+static char private_folder[PATH_MAX + 32];
 
-/* The helper is found from where this code is, in the library or in a program of ours, so that an
- * installation can be moved. It is done at load time, while a relative path still holds. */
-__attribute__((constructor)) static void locate_helper(void)
+/* It is found from where this code is, in the library or in a program of ours, so that an
+ * installation can be moved. That is done at load time, while a relative path still holds. */
+__attribute__((constructor)) static void locate_private_folder(void)
 {
     Dl_info code;
     char path[PATH_MAX];
-    bool in_library = dladdr(helper, &code) && strstr(code.dli_fname, "libjitweld.so");
+    bool in_library = dladdr(private_folder, &code) && strstr(code.dli_fname, "libjitweld.so");
     if (realpath(in_library ? code.dli_fname : "/proc/self/exe", path))
-        (void)snprintf(helper, sizeof helper, "%s/%s/jitweld/jitweld-nvrtc", dirname(path),
+        (void)snprintf(private_folder, sizeof private_folder, "%s/%s/jitweld", dirname(path),
                        in_library ? "." : LIBDIR_FROM_BINDIR);
+}
+
+private_path private_file(const char *name)
+{
+    private_path path;
+    (void)snprintf(path.text, sizeof path.text, "%s/%.30s", private_folder, name);
+    return path;
 }
 
 bool is_gpu_target(const char *target) { return strncmp(target, "sm_", 3) == 0; }
@@ -44,8 +51,9 @@ static jw_status ask_version(toolchain *self, byte_buffer *printed)
                            printed);
     if (!JITWELD_CUDA)
         return fail(JW_ERR_COMPILE, "this build has no CUDA support");
-    return run_process((const char *[]){helper, "version", self->setting, NULL}, (byte_view){"", 0},
-                       printed);
+    return run_process(
+        (const char *[]){private_file("jitweld-nvrtc").text, "version", self->setting, NULL},
+        (byte_view){"", 0}, printed);
 }
 
 static void probe(toolchain *self)
@@ -87,7 +95,13 @@ static jw_status run_compiler(const toolchain *self, byte_view source, const cha
 {
     char architecture[64];
     (void)snprintf(architecture, sizeof architecture, "-march=%s", self->target);
-    const char *nvrtc[] = {helper, "compile", self->target, "-", output, self->setting, NULL};
+    const char *nvrtc[] = {private_file("jitweld-nvrtc").text,
+                           "compile",
+                           self->target,
+                           "-",
+                           output,
+                           self->setting,
+                           NULL};
     const char *cc[] = {self->setting, CC_OPTIONS, architecture, "-o", output,
                         "-xc",         "-",        "-lm",        NULL};
     byte_buffer printed;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <jitweld.h>
+#include <limits.h>
 #include <stdbool.h>
 
 #include "base/bytes.h"
@@ -17,6 +18,12 @@ typedef struct toolchain {
     char identity[384];  /* all that its output depends on besides the source, as one line */
     struct toolchain *next;
 } toolchain;
+
+/* A file that is installed with the library. Use it within the expression that makes it. */
+typedef struct {
+    char text[PATH_MAX + 64];
+} private_path;
+private_path private_file(const char *name);
 
 bool is_gpu_target(const char *target);
 

@@ -8,8 +8,14 @@
 #include "base/vector.h"
 #include "graph/node.h"
 
-/* The op that made a value, as its node describes it. Two kinds of its own extend node_kind. */
-enum { DERIVED_BY_COPY = NODE_ROLL + 1, DERIVED_BY_TRANSFER };
+/* The op that made a value, as its node describes it. These kinds extend node_kind. */
+enum {
+    DERIVED_BY_COPY = NODE_ROLL + 1,
+    DERIVED_BY_TRANSFER,
+    DERIVED_BY_TAKING, /* from operand 1 along `axes`, at the indices operand 0 */
+    DERIVED_BY_PLACING /* the operand, from `value` on along the axis `axes`, amid unused elements
+                        */
+};
 typedef struct {
     u8 kind, op, axes;
     i64 value, step;

@@ -13,20 +13,28 @@ typedef enum {
     NODE_CONSTANT,    /* every element is the cell `value` */
     NODE_IOTA,        /* every element is its flat position */
     NODE_ELEMENTWISE, /* `op`, or OP_bound */
-    NODE_CAST,
+    NODE_CAST,    /* if `op` is KEEP_BITS, between dtypes of 32 or 64 bits, converting nothing */
     NODE_GATHER,  /* the elements of input 1, of any shape, at the flat positions input 0 */
     NODE_REDUCE,  /* the fold `op` over `axes`, in pieces of `value` elements if that is not 0 */
     NODE_PRODUCT, /* of two batches of matrices, the same in number; no length is 1 */
-    NODE_SCATTER, /* input 2, with input 0 put or added (`op`) at the flat positions input 1, which
-                   * have the same shape. They repeat, if at all, only along `axes`. */
+    NODE_SCATTER, /* input 2, with input 0 put at the distinct flat positions input 1 */
+
+    /* Routines; see kernels/routine.h. `axes` are neighbours, and count as one. */
+    NODE_SORT,    /* of all the records, by `value` bits */
+    NODE_SCAN,    /* by `op` along `axes` */
+    NODE_COMBINE, /* input 2, with input 0 combined by `op`, or put by OP_scatter, along `axes`
+                   * where the records input 1 say. Input 0 has one slice for each record. */
 
     /* Views of one input. */
     NODE_BROADCAST,
     NODE_RESHAPE,
     NODE_PERMUTE, /* axis i is the input's axis named in byte i of `value` */
     NODE_SLICE,   /* along `axis`, from `value` by `step` */
+    NODE_WINDOW,  /* `axis` becomes two, whose indices step along it by `value` and by `step` */
     NODE_ROLL     /* along `axis` by `value`, which is above 0 and below the length */
 } node_kind;
+
+enum { KEEP_BITS = 1 };
 
 typedef struct node {
     i64 dim[JW_MAX_RANK];
@@ -64,6 +72,16 @@ static inline size_t bytes_of(const node *self)
 }
 static inline bool is_view(const node *self) { return self->kind >= NODE_BROADCAST; }
 static inline bool is_source(const node *self) { return self->kind <= NODE_IOTA; }
+static inline bool is_routine(const node *self)
+{
+    return self->kind >= NODE_SORT && self->kind <= NODE_COMBINE;
+}
+
+/* Whether it is its input 2, with some elements changed. */
+static inline bool is_update(const node *self)
+{
+    return self->kind == NODE_SCATTER || self->kind == NODE_COMBINE;
+}
 
 /* An empty array is always a constant, and never needs a buffer. */
 static inline bool is_pending(const node *self)

@@ -57,11 +57,8 @@ domain domain_of(const node *value)
     switch (value->kind) {
     case NODE_REDUCE: return reducing_domain(value->input[0], value->axes, value->value);
     case NODE_PRODUCT: return product_domain(value);
-    case NODE_SCATTER:
-        return value->op == OP_scatter
-                   ? domain_over(DOMAIN_SCATTER, value->input[0], ~0U, 0)
-                   : domain_over(DOMAIN_SCATTER_ADD, value->input[0], ~(axis_set)value->axes, 0);
-    default: return domain_over(DOMAIN_MAP, value, ~0U, 0);
+    case NODE_SCATTER: return domain_over(DOMAIN_SCATTER, value->input[0], ~0U, 0);
+    default: return domain_over(is_routine(value) ? DOMAIN_ROUTINE : DOMAIN_MAP, value, ~0U, 0);
     }
 }
 
@@ -147,7 +144,6 @@ static kernel_form shape_form(const domain *self, size_t widest_element, i64 *sp
         *span = self->piece ? self->piece : self->rows;
         return down_form(column_group(self->columns), 2 * (i64)LOOP_PACKS, false);
     case DOMAIN_TRANSPOSE: return tile_form(odd_rows, widest_element, span);
-    case DOMAIN_SCATTER_ADD: *span = self->rows; return down_form(GPU_THREADS, 1, false);
     case DOMAIN_PRODUCT:
     case DOMAIN_LIBRARY_PRODUCT:
         *span = self->shaped_like->dim[self->shaped_like->rank - 2];

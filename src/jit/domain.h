@@ -12,7 +12,7 @@ typedef enum {
     DOMAIN_PRODUCT,
     DOMAIN_LIBRARY_PRODUCT,
     DOMAIN_SCATTER,
-    DOMAIN_SCATTER_ADD /* each column has one thread, which takes its rows in order */
+    DOMAIN_ROUTINE /* no skeleton at all */
 } domain_kind;
 
 typedef struct {
@@ -29,6 +29,12 @@ domain domain_of(const node *value);
 domain transposing_domain(const node *shaped_like);
 
 static inline i64 domain_size(const domain *self) { return self->rows * self->columns; }
+
+/* Whether its kernel has no program, and so fuses with nothing. */
+static inline bool runs_in_library(const domain *self)
+{
+    return self->kind == DOMAIN_LIBRARY_PRODUCT || self->kind == DOMAIN_ROUTINE;
+}
 
 /* Whether rows are so short and so many that a thread could take one, if memory allowed. */
 bool has_rows_for_threads(const domain *self);

@@ -97,6 +97,11 @@ value draft_constant(draft *self, const node *constant)
     return draft_literal(self, compute_type_of(constant->dtype), 0);
 }
 
+void draft_address(draft *self, u32 entry)
+{
+    relocate(self, add_word(self, 0), ADD_INPUT, entry, 0);
+}
+
 /* An origin is in bytes if it is an address. Its slices' starts are left to be added at each run.
  */
 static void set_origin(draft *self, u8 word, target array, const view *seen)

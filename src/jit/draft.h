@@ -34,6 +34,7 @@ value draft_recipe(draft *self, recipe steps, value x);
 
 value draft_literal(draft *self, compute_type type, u64 cell);
 value draft_constant(draft *self, const node *constant);
+void draft_address(draft *self, u32 entry); /* a word, with no instruction */
 
 /* The array that an access reaches. */
 typedef struct {

@@ -14,16 +14,16 @@ enum { CHORES_AT_ONCE = 64 };
 typedef struct {
     kernel *kernels[CHORES_AT_ONCE];
     size_t count;
-    bool library;
+    library_set libraries;
 } chores;
 
 static jw_status find_chores(const plan *steps, stream *on, const char *cause, chores *found)
 {
     found->count = 0;
-    found->library = false;
+    found->libraries = 0;
     for (size_t i = 0; i < steps->steps.count; i++) {
         program *source = steps->steps.at[i].program;
-        found->library |= !source && !on->can_multiply;
+        found->libraries |= steps->steps.at[i].library & ~on->libraries;
         if (!source)
             continue;
         bool is_new = !source->kernels;
@@ -42,12 +42,12 @@ static jw_status do_chores(const chores *list, stream *on)
 {
     for (size_t i = 0; i < list->count; i++)
         TRY(kernel_prepare(list->kernels[i]));
-    if (!list->library)
+    if (!list->libraries)
         return JW_OK;
     unlock_graph();
-    jw_status status = on->device->backend->prepare_multiply(on);
+    jw_status status = on->device->backend->prepare(on, list->libraries);
     lock_graph();
-    on->can_multiply |= status == JW_OK;
+    on->libraries |= status == JW_OK ? list->libraries : 0;
     return status;
 }
 
@@ -69,7 +69,7 @@ static jw_status evaluate_on(struct device *owner, node *const *roots, size_t co
         TRY(find_chores(steps, on, cause, &list));
         if (counters.programs > programs)
             journal_novel_evaluation(roots[0]);
-        if (list.count == 0 && !list.library)
+        if (list.count == 0 && !list.libraries)
             return run_plan(steps, &traced, on);
         TRY(do_chores(&list, on));
     }

@@ -52,14 +52,25 @@ static void write_uses(const explainer *self, const plan_step *step)
     }
 }
 
+static const char *kind_of(const explainer *self, const plan_step *step)
+{
+    static const char *const library_work[] = {[NODE_PRODUCT] = "product",
+                                               [NODE_SORT] = "sort",
+                                               [NODE_SCAN] = "scan",
+                                               [NODE_COMBINE] = "scatter"};
+    u32 entry = self->plan->outputs.at[step->outputs.first].entry;
+    return step->program ? skeleton_names[step->program->form.skeleton]
+                         : library_work[self->traced.entries.at[entry].node->kind];
+}
+
 static void write_step(explainer *self, const plan_step *step)
 {
     const u64 *word = &self->plan->words.at[step->words.first];
     bool drawn = self->style == JW_GRAPHVIZ;
     fprintf(self->out, drawn ? "  k%zu [shape=box, label=\"" : "kernel %zu: ", ++self->kernels);
-    fprintf(self->out, "%s, %s over %lu x %lu%s", step->program ? step->program->name : "BLAS",
-            skeleton_names[step->program ? step->program->form.skeleton : SKELETON_PRODUCT],
-            word[WORD_ROWS], word[WORD_COLUMNS], drawn ? "\\l" : "\n");
+    const char *library = step->library == LIBRARY_BLAS ? "BLAS" : "built in";
+    fprintf(self->out, "%s, %s over %lu x %lu%s", step->program ? step->program->name : library,
+            kind_of(self, step), word[WORD_ROWS], word[WORD_COLUMNS], drawn ? "\\l" : "\n");
     if (step->program)
         describe_program(self->out, step->program, "    ", drawn ? "\\l" : "\n");
     fputs(drawn ? "\"];\n" : "", self->out);

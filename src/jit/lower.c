@@ -115,8 +115,8 @@ static value lower_gather(lowering *self, u32 entry, const path *along)
     const trace_entry *at = entry_at(self, entry);
     value position = lower_input(self, entry, 0, along);
     draft_reaches(&self->kernel, size_of(at->node->input[1]));
-    value bits = draft_indexed(&self->kernel, OP_gather,
-                               (target){ADD_INPUT, at->input[1], at->node->dtype}, position, 0);
+    target source = {ADD_INPUT, place_of(self, at->input[1])->base, at->node->dtype};
+    value bits = draft_indexed(&self->kernel, OP_gather, source, position, 0);
     return draft_recipe(&self->kernel, unpacking(at->node->dtype), bits);
 }
 
@@ -154,7 +154,9 @@ static value compute(lowering *self, u32 entry, const path *along)
                      along);
     case NODE_ELEMENTWISE: return lower_elementwise(self, entry, along);
     case NODE_CAST:
-        return draft_recipe(&self->kernel, casting(from->input[0]->dtype, from->dtype),
+        return draft_recipe(&self->kernel,
+                            from->op == KEEP_BITS ? (recipe){0}
+                                                  : casting(from->input[0]->dtype, from->dtype),
                             lower_input(self, entry, 0, along));
     case NODE_GATHER: return lower_gather(self, entry, along);
     case NODE_REDUCE: return lower_fold(self, entry);
@@ -205,7 +207,15 @@ static void lower_scatter(lowering *self, u32 entry, target array, const path *r
         draft_recipe(&self->kernel, packing(output->dtype), lower_input(self, entry, 0, root));
     value position = lower_input(self, entry, 1, root);
     draft_reaches(&self->kernel, size_of(output));
-    draft_indexed(&self->kernel, output->op, array, bits, position);
+    draft_indexed(&self->kernel, OP_scatter, array, bits, position);
+}
+
+/* Its words after the header are the addresses of its inputs, but for one that it updates. */
+static void lower_routine(lowering *self, u32 entry)
+{
+    const trace_entry *at = entry_at(self, entry);
+    for (int i = 0; i < input_count(at->node) - is_update(at->node); i++)
+        draft_address(&self->kernel, place_of(self, at->input[i])->base);
 }
 
 /* A split reduction's results form a matrix, with the piece's number as the column or the row. */
@@ -237,7 +247,10 @@ static void lower_over(lowering *self, const domain *over)
     draft_begin(&self->kernel, over);
     u32 entry = self->parts->clusters.at[self->cluster].first_output;
     for (u32 number = 0; entry != NO_ENTRY; entry = place_of(self, entry)->next_output)
-        lower_output(self, entry, number++);
+        if (over->kind == DOMAIN_ROUTINE)
+            lower_routine(self, entry);
+        else
+            lower_output(self, entry, number++);
     draft_end(&self->kernel);
 }
 

@@ -59,7 +59,7 @@ static bool same_reduction(const domain *a, const domain *b)
 /* A map runs at each position of the host's domain, or once for each of its results. */
 static bool can_host(const domain *host, const domain *map)
 {
-    if (map->kind != DOMAIN_MAP || host->kind == DOMAIN_LIBRARY_PRODUCT)
+    if (map->kind != DOMAIN_MAP || runs_in_library(host))
         return false;
     return domain_size(map) == domain_size(host) ||
            (is_reduction(host) && !host->piece && domain_size(map) == result_count(host));
@@ -246,7 +246,7 @@ static void join_operands(partition *self, u32 entry, cluster *own)
 
 static bool ends_its_kernel(const node *value, const domain *over)
 {
-    return value->kind == NODE_SCATTER || over->kind == DOMAIN_LIBRARY_PRODUCT ||
+    return value->kind == NODE_SCATTER || runs_in_library(over) ||
            (value->kind == NODE_REDUCE && over->piece);
 }
 

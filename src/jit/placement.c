@@ -11,7 +11,7 @@ bool needs_stored_input(const node *reader, int input)
     case NODE_SCATTER: /* the values may come from the target, which is updated in place */
         return input == 2 || (input == 0 && reader->input[0]->kind != NODE_CONSTANT &&
                               reader->input[2]->kind != NODE_CONSTANT);
-    default: return false;
+    default: return is_routine(reader);
     }
 }
 
@@ -50,6 +50,14 @@ static u32 find_base(const placements *self, u32 entry)
     return entry;
 }
 
+/* A dense array serves any shape. */
+static u32 under_reshapes(const placements *self, u32 entry)
+{
+    while (self->entries[entry].node->kind == NODE_RESHAPE && !self->places.at[entry].stored)
+        entry = self->entries[entry].input[0];
+    return entry;
+}
+
 static void store(placements *self, u32 entry)
 {
     self->places.at[entry].stored = self->entries[entry].node->kind != NODE_STORED;
@@ -80,10 +88,10 @@ static void place_input(placements *self, u32 entry, int which, u32 longest_chai
     }
     if (!reader->computed)
         store_if_computed_again(self, find_base(self, input));
-    if (needs_stored_input(reader, which))
-        store(self, reader->kind == NODE_PRODUCT && is_blas_matrix(self, input)
-                        ? find_base(self, input)
-                        : input);
+    if (reader->kind == NODE_PRODUCT)
+        store(self, is_blas_matrix(self, input) ? find_base(self, input) : input);
+    else if (needs_stored_input(reader, which))
+        store(self, under_reshapes(self, input));
 }
 
 /* Storing a view late can change what a product, placed earlier, finds under its operand. It can

@@ -27,7 +27,8 @@ typedef struct {
 /* Stores a view rather than let a chain of them grow past `longest_chain`. */
 jw_status place_entries(placements *self, const trace *traced, u32 longest_chain);
 
-/* Whether the node's kernel reads this input only from memory. */
+/* Whether the node's kernel reads this input only from memory. Except for a product, the
+ * input's base then has the same elements in the same order. */
 bool needs_stored_input(const node *reader, int input);
 
 /* The view through which an entry shows its base. False if that takes more than one stage. */

@@ -24,7 +24,7 @@ static jw_status add_outputs(plan *self, plan_step *step, const cluster *group)
     for (u32 entry = group->first_output; entry != NO_ENTRY;
          entry = parts.graph.places.at[entry].next_output) {
         const trace_entry *at = &parts.graph.entries[entry];
-        u32 start_from = at->node->kind == NODE_SCATTER ? at->input[2] : NO_ENTRY;
+        u32 start_from = is_update(at->node) ? parts.graph.places.at[at->input[2]].base : NO_ENTRY;
         if (!PUSH(self->outputs, (step_output){entry, start_from, NO_ENTRY}))
             return JW_ERR_MEMORY;
         step->outputs.count++;
@@ -39,7 +39,9 @@ static jw_status add_step(plan *self, u32 cluster_index)
     lower_cluster(&lowerer, cluster_index);
     if (kernel->overflowed)
         return JW_ERR_LIMIT;
-    if (kernel->domain.kind != DOMAIN_LIBRARY_PRODUCT)
+    if (runs_in_library(&kernel->domain))
+        step.library = kernel->domain.kind == DOMAIN_ROUTINE ? LIBRARY_ROUTINES : LIBRARY_BLAS;
+    else
         TRY(program_intern(&kernel->text, &step.program));
     TRY(add_outputs(self, &step, &parts.clusters.at[cluster_index]));
     bool added = APPEND(self->words, step.words, kernel->words, kernel->word_count) &&

@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     u32 entry;
-    u32 start_from; /* the entry whose values a scatter updates, or NO_ENTRY */
+    u32 start_from; /* the entry whose values it updates, or NO_ENTRY */
     u32 donor;      /* an entry whose buffer it takes over, or NO_ENTRY */
 } step_output;
 
@@ -28,7 +28,8 @@ typedef struct {
 } stretch;
 
 typedef struct {
-    program *program; /* NULL for a product that BLAS does */
+    program *program;
+    library_set library; /* which does the work, if there is no program */
     stretch words, relocations, outputs;
     u64 after; /* the steps of its batch that it must follow, as bits */
 } plan_step;

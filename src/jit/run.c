@@ -2,6 +2,7 @@
 
 #include "base/counters.h"
 #include "base/error.h"
+#include "device/routine.h"
 #include "jit/tier.h"
 
 /* A graph costs about as much to launch as this many kernels, and far more to record. */
@@ -79,14 +80,43 @@ static kernel *kernel_of(const plan_step *step)
     return kernel_for(step->program, run.stream->device);
 }
 
+static routine routine_for(const node *result, const u64 *inputs, void *output)
+{
+    jw_shape shape = shape_around(shape_of(result), result->axes);
+    return (routine){.kind = result->kind == NODE_SORT   ? ROUTINE_SORT
+                             : result->kind == NODE_SCAN ? ROUTINE_SCAN
+                             : result->op == OP_scatter  ? ROUTINE_ASSIGN
+                                                         : ROUTINE_COMBINE,
+                     .op = result->op,
+                     .type = (u8)compute_type_of(result->dtype),
+                     .element_size = (u8)dtypes[result->dtype].size,
+                     .bits = (u8)result->value,
+                     .outer = (u64)shape.dim[0],
+                     .length = (u64)shape.dim[1],
+                     .inner = (u64)shape.dim[2],
+                     .count = (u64)(is_update(result) ? size_of(result->input[1]) : shape.dim[1]),
+                     .input = (const void *)inputs[0],
+                     .records = is_update(result) ? (const u64 *)inputs[1] : NULL,
+                     .output = output};
+}
+
+static jw_status call_library(const plan_step *step)
+{
+    const node *result = node_at(run.plan->outputs.at[step->outputs.first].entry);
+    void *output = output_buffer(step, 0)->memory;
+    if (step->library == LIBRARY_ROUTINES)
+        return run_routine(run.stream,
+                           routine_for(result, words_of_step(step) + HEADER_WORDS, output));
+    library_product work = {result->dtype, output, words_of_step(step), step->words.count};
+    return run.stream->device->backend->multiply(run.stream, &work);
+}
+
 static jw_status launch_step(const plan_step *step)
 {
     TRY(bind_step(step));
     if (step->program)
         return kernel_launch(kernel_of(step), run.stream, words_of_step(step));
-    library_product work = {node_at(run.plan->outputs.at[step->outputs.first].entry)->dtype,
-                            output_buffer(step, 0)->memory, words_of_step(step), step->words.count};
-    TRY(run.stream->device->backend->multiply(run.stream, &work));
+    TRY(call_library(step));
     counters.launches++;
     return JW_OK;
 }

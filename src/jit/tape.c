@@ -54,8 +54,7 @@ static compute_type type_on_tape(instruction step)
 {
     if (step.op == OP_product)
         return raw_type(step.type);
-    bool typed = is_elementwise(step.op) || is_fold(step.op) || step.op == OP_bound ||
-                 step.op == OP_scatter_add;
+    bool typed = is_elementwise(step.op) || is_fold(step.op) || step.op == OP_bound;
     return typed ? step.type : TYPE_u32;
 }
 

@@ -46,7 +46,7 @@ static u64 *describe(u64 *word, const trace_entry *entry, bool has_roll)
 {
     const node *value = entry->node;
     u64 flags = (u64)entry->root | (u64)is_held(entry) << 1 | (u64)value->computed << 2;
-    u64 head = flags | (u64)value->kind << 3 | (u64)value->dtype << 7 | (u64)value->rank << 11;
+    u64 head = flags | (u64)value->kind << 3 | (u64)value->dtype << 8 | (u64)value->rank << 12;
     if (is_source(value)) {
         *word++ = head;
     } else {

@@ -28,5 +28,5 @@ jw_status trace_roots(trace *self, node *const *roots, size_t count, int device)
 static inline bool is_held(const trace_entry *entry)
 {
     return entry->node->references > entry->edges ||
-           (entry->node->kind == NODE_STORED && entry->node->buffer->references > 1);
+           (entry->node->kind == NODE_STORED && is_shared(entry->node->buffer));
 }

@@ -131,12 +131,24 @@ static bool roll(view *self, view_axis *axis, i64 shift)
     return true;
 }
 
+static bool window(view *self, const node *by)
+{
+    view_axis *axis = &self->axis[by->axis];
+    if (axis->jump)
+        return false;
+    memmove(axis + 1, axis, (size_t)(self->rank++ - by->axis) * sizeof *axis);
+    axis[0] = (view_axis){by->dim[by->axis], axis[0].stride * by->value};
+    axis[1] = (view_axis){by->dim[by->axis + 1], axis[1].stride * by->step};
+    return true;
+}
+
 bool view_apply(view *self, const node *view_node)
 {
     switch (view_node->kind) {
     case NODE_BROADCAST: broadcast(self, shape_of(view_node)); return true;
     case NODE_PERMUTE: permute(self, (u64)view_node->value); return true;
     case NODE_SLICE: return slice(self, view_node);
+    case NODE_WINDOW: return window(self, view_node);
     case NODE_ROLL: return roll(self, &self->axis[view_node->axis], view_node->value);
     default: return view_reshape(self, shape_of(view_node));
     }

@@ -122,10 +122,6 @@ ELEMENTWISE_OPS(OUTLINE_OP)
     break;
 #define FOLD_CASES(name) TYPES_ANY(FOLD_CASE, name)
 
-#define SCATTER_ADD_CASE(type, name)                                          \
-    CASE(name, type) : scatter(m->x, y, at, access, step.layout, add_##type); \
-    break;
-
 #define BOUND_CASE(type, name)                                            \
     CASE(name, type) : bound(m->x, m->x, y, z, at, m->word, TYPE_##type); \
     break;
@@ -166,10 +162,9 @@ INLINE void execute(machine *m, cursor *at, instruction step, cell *y,
     CASE(gather, u32):  gather(m->x, m->x, at, access, step.layout); break;
 #if !MAPS_ONLY
     CASE(unravel, u32): unravel(m->x, m->x, at, access, step.layout); break;
-    CASE(scatter, u32): scatter(m->x, y, at, access, step.layout, 0); break;
+    CASE(scatter, u32): scatter(m->x, y, at, access, step.layout); break;
     CASE(result, u32):  move_to_results(at); break;
     FOLDING_OPS(FOLD_CASES)
-    TYPES_FLOATS(SCATTER_ADD_CASE, scatter_add)
     TYPES_RAW(PRODUCT_CASE, product)
 #endif
     default: break;

@@ -210,19 +210,13 @@ INLINE void gather(cell *out, const cell *index, const cursor *at, const u64 *or
     }
 }
 
-/* With `combine`, packs may hit the same elements, so each finishes before the next one reads. */
 INLINE void scatter(const cell *in, const cell *index, const cursor *at, const u64 *origin,
-                    int layout, scalar_function *combine)
+                    int layout)
 {
     EACH_PACK (p) {
         position safe[WIDTH];
-        cell value[WIDTH];
         live_indices(safe, index + p * WIDTH, at->spots[p].live);
-        if (combine)
-            BY_SIZE(layout, read_lanes, value, *origin, safe);
-        EACH_IN_PACK (l)
-            value[l] = combine ? combine(value[l], in[p * WIDTH + l], 0) : in[p * WIDTH + l];
-        BY_SIZE(layout, write_lanes, value, *origin, safe, at->spots[p].live);
+        BY_SIZE(layout, write_lanes, in + p * WIDTH, *origin, safe, at->spots[p].live);
     }
 }
 

@@ -4,9 +4,10 @@
  * prelude of every emitted kernel. */
 #pragma once
 
-#ifdef __CUDACC_RTC__
+#ifdef __CUDACC__
 #define ON_GPU 1
 #define INLINE static __device__ __forceinline__
+#define HOST_TOO static __host__ __device__ __forceinline__
 #define OUT_OF_LINE static __device__ __noinline__
 #define UNROLL _Pragma("unroll")
 #define LIBM(name) name
@@ -15,6 +16,7 @@ typedef unsigned long long u64;
 #else
 #define ON_GPU 0
 #define INLINE static inline __attribute__((always_inline, unused))
+#define HOST_TOO INLINE
 #define OUT_OF_LINE static __attribute__((noinline, unused))
 #define UNROLL
 #define LIBM(name) __builtin_##name

@@ -3,6 +3,7 @@
 #include "ops/axes.h"
 
 #include "base/error.h"
+#include "ops/checks.h"
 
 enum {
     KEEP = 1 << 16,
@@ -40,11 +41,8 @@ jw_axes jw_all_axes(void) { return (jw_axes){EVERY_AXIS}; }
 
 static jw_status add_axis(axis_set *set, int axis, extents shape, bool repeated)
 {
-    TRY(resolve_axis(&axis, shape));
-    if (repeated || has_axis(*set, axis))
-        return fail(JW_ERR_ARG, "axis %d of shape %s is named twice", axis, name_shape(shape).text);
-    *set |= 1U << axis;
-    return JW_OK;
+    TRY(claim_axis(&axis, shape, set));
+    return repeated ? claim_axis(&axis, shape, set) : JW_OK;
 }
 
 jw_status resolve_axes(jw_axes axes, extents shape, axis_set *set, bool *keep)

@@ -17,6 +17,12 @@ node *array_of(jw_array handle)
     return conform(value, dtype_alone(value), scalar, current->number);
 }
 
+node *array_with_axis(jw_array handle, int *axis)
+{
+    node *value = array_of(handle);
+    return value && resolve_axis(axis, shape_of(value)) == JW_OK ? value : NULL;
+}
+
 jw_array handle_for(node *value) { return value ? handle_new(value, caller.frame) : failure(); }
 
 jw_array derived(node *value, derivation how, int count, const jw_array *operands)
@@ -100,11 +106,28 @@ node *apply(opcode op, node *a, node *b, node *c)
     return make((derivation){NODE_ELEMENTWISE, (u8)op}, dtype, shape_of(a), a, b, c);
 }
 
+node *apply_integer(opcode op, node *x, i64 operand)
+{
+    return apply(op, x, integer_like(x, operand), NULL);
+}
+
+node *reinterpret(node *x, jw_dtype dtype)
+{
+    return x ? make((derivation){NODE_CAST, KEEP_BITS}, dtype, shape_of(x), x, NULL, NULL) : NULL;
+}
+
+node *elements_at(node *flat_positions, node *source)
+{
+    if (!flat_positions || !source)
+        return NULL;
+    return make((derivation){.kind = NODE_GATHER}, source->dtype, shape_of(flat_positions),
+                flat_positions, source, NULL);
+}
+
 static node *saturate(node *x, jw_dtype dtype)
 {
-    x = cast(x, JW_I32);
-    x = apply(OP_maximum, x, integer_like(x, least_integer(dtype)), NULL);
-    return apply(OP_minimum, x, integer_like(x, (i64)greatest_integer(dtype)), NULL);
+    x = apply_integer(OP_maximum, cast(x, JW_I32), least_integer(dtype));
+    return apply_integer(OP_minimum, x, (i64)greatest_integer(dtype));
 }
 
 node *cast(node *x, jw_dtype dtype)
@@ -112,7 +135,7 @@ node *cast(node *x, jw_dtype dtype)
     if (!x || x->dtype == dtype)
         return x;
     if (dtype == JW_BOOL)
-        return apply(OP_ne, x, integer_like(x, 0), NULL);
+        return apply_integer(OP_ne, x, 0);
     if (is_float(x->dtype) && is_integer(dtype) && dtypes[dtype].size < 4)
         x = saturate(x, dtype);
     return x ? make((derivation){.kind = NODE_CAST}, dtype, shape_of(x), x, NULL, NULL) : NULL;
@@ -154,6 +177,15 @@ node *slice(node *x, int axis, i64 start, i64 step, i64 length)
     return view_of_node((derivation){NODE_SLICE, 0, (u8)axis, start, step}, x, extents_of(&shape));
 }
 
+node *slide(node *x, derivation window, i64 places, i64 size)
+{
+    jw_shape shape;
+    if (!x || splice_shape(&shape, shape_of(x), window.axes, 1,
+                           (extents){2, (i64[]){places, size}}) != JW_OK)
+        return NULL;
+    return view_of_node(window, x, extents_of(&shape));
+}
+
 static bool fits(const node *weak, jw_dtype dtype)
 {
     bool negative = weak->dtype == JW_I64 && weak->value < 0;
@@ -174,32 +206,4 @@ node *conform(node *x, jw_dtype dtype, extents shape, int device)
     if (is_integer(dtype) && !fits(x, dtype))
         return NULL;
     return constant(dtype, shape, host_cast((u64)x->value, x->dtype, dtype), device);
-}
-
-jw_status check_same_device(const node *a, const node *b)
-{
-    if (a->weak || b->weak || a->device == b->device)
-        return JW_OK;
-    return fail(JW_ERR_DEVICE, "one array is on %s and another on %s; jw_to_device moves one",
-                opened_device(a->device)->name, opened_device(b->device)->name);
-}
-
-jw_status check_broadcast(const node *x, extents shape)
-{
-    if (broadcasts_to(shape_of(x), shape))
-        return JW_OK;
-    return fail(JW_ERR_SHAPE, "cannot broadcast %s to %s", name_shape(shape_of(x)).text,
-                name_shape(shape).text);
-}
-
-jw_status check_new_array(jw_dtype dtype, const jw_shape *shape, int *device)
-{
-    struct device *current;
-    TRY(check_dtype(dtype));
-    TRY(check_shape(shape));
-    if (device) {
-        TRY(current_device(&current));
-        *device = current->number;
-    }
-    return JW_OK;
 }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "graph/history.h"
 #include "ops/call.h"
+#include "ops/checks.h"
 
 /* ---- From handles to nodes and back ---- */
 
@@ -17,6 +18,9 @@ static inline jw_dtype dtype_alone(const node *x)
 
 /* A weak scalar becomes an array on the current device. */
 node *array_of(jw_array handle);
+
+/* Likewise, and resolves one of its axes. */
+node *array_with_axis(jw_array handle, int *axis);
 
 /* A handle with no history; or an error value. */
 jw_array handle_for(node *value);
@@ -54,17 +58,14 @@ node *cast(node *x, jw_dtype dtype);
 node *broadcast(node *x, extents shape);
 node *reshape(node *x, extents shape);
 node *slice(node *x, int axis, i64 start, i64 step, i64 length);
+node *slide(node *x, derivation window, i64 places, i64 size);
 
 /* Casts and broadcasts. A weak integer must fit the dtype. */
 node *conform(node *x, jw_dtype dtype, extents shape, int device);
 
 /* The operands have one shape, and but for a condition one dtype. */
 node *apply(opcode op, node *a, node *b, node *c);
+node *apply_integer(opcode op, node *x, i64 operand);
 
-/* Refuses arrays on different devices. Weak scalars are on none. */
-jw_status check_same_device(const node *a, const node *b);
-
-jw_status check_broadcast(const node *x, extents shape);
-
-/* Also finds the current device's number, unless `device` is null. */
-jw_status check_new_array(jw_dtype dtype, const jw_shape *shape, int *device);
+node *reinterpret(node *x, jw_dtype dtype); /* the same bits; both dtypes have 32 or 64 */
+node *elements_at(node *flat_positions, node *source);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/settings.h"
+#include "device/foreign.h"
 #include "ops/caller.h"
 
 _Thread_local struct caller caller;
@@ -66,7 +67,7 @@ node *temporary(node *pinned)
     return NULL;
 }
 
-void deliver(jw_array result)
+static void deliver(jw_array result)
 {
     const handle_slot *slot = handle_find(result);
     if (!slot || slot->scope != caller.frame)
@@ -74,6 +75,25 @@ void deliver(jw_array result)
     if (!is_source(slot->value) && make_room(&caller.pending.results))
         watch(&caller.pending.results, result);
     handle_move(result, caller.innermost);
+}
+
+jw_status check_results(size_t n, const jw_array *results)
+{
+    for (size_t i = 0; i < n; i++)
+        if (!handle_value(results[i]))
+            return error_latest_status();
+    return JW_OK;
+}
+
+jw_status deliver_all(jw_status status, size_t n, jw_array *results)
+{
+    status = status == JW_OK ? check_results(n, results) : status;
+    for (size_t i = 0; results && i < n; i++)
+        if (status != JW_OK)
+            results[i] = error_value(status);
+        else if (caller.depth == 1)
+            deliver(results[i]);
+    return status;
 }
 
 static void clear_frame(void)
@@ -93,9 +113,13 @@ jw_array leave(jw_array result)
     const handle_slot *slot = handle_find(result);
     if (slot && is_past_a_limit(&caller.pending, slot->value))
         cut_if_due(slot->value);
+    buffer *returned = released_foreign;
+    released_foreign = NULL;
     unlock_graph();
     run_enqueued_cpu_work();
     error_report();
+    if (returned)
+        return_to_owners(returned);
     return result;
 }
 

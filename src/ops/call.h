@@ -19,9 +19,11 @@ jw_array failure(void);
 /* Keeps a node's pin until the outermost call returns. Passes NULL on. */
 node *temporary(node *pinned);
 
-/* Hands one of the call's handles to the user's innermost scope, as `leave` does with its result.
- */
-void deliver(jw_array result);
+/* Passes on the error of the first that is not live. */
+jw_status check_results(size_t n, const jw_array *results);
+
+/* Delivers a call's several results; or, if it or any of them failed, makes each an error value. */
+jw_status deliver_all(jw_status status, size_t n, jw_array *results);
 
 /* Runs slow work, such as reading a file, with the graph lock released. It may fail(), and must
  * make no public call. */

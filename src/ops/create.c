@@ -1,5 +1,5 @@
 /* Arrays made from nothing: scalars, constants and ranges. */
-#include "ops/build.h"
+#include "ops/primitives.h"
 
 jw_array jw_int(int64_t value)
 {
@@ -54,6 +54,43 @@ jw_array jw_ones(jw_dtype dtype, jw_shape shape)
 {
     enter(__func__);
     return leave(full(dtype, &shape, jw_int(1)));
+}
+
+jw_array jw_empty(jw_dtype dtype, jw_shape shape)
+{
+    enter(__func__);
+    return leave(jw_zeros(dtype, shape));
+}
+
+jw_array filled_like(const node *like, extents shape, jw_array value)
+{
+    node *fill = handle_value(value);
+    if (!fill || check_same_device(like, fill) != JW_OK || check_broadcast(fill, shape) != JW_OK)
+        return failure();
+    return derived_by(NODE_BROADCAST, conform(fill, like->dtype, shape, like->device), value);
+}
+
+jw_array(jw_full_like)(jw_array x, jw_array value)
+{
+    enter(__func__);
+    const node *like = array_of(x);
+    return leave(like ? filled_like(like, shape_of(like), value) : failure());
+}
+
+#define FULL_LIKE(name, value)                \
+    jw_array name(jw_array x)                 \
+    {                                         \
+        enter(__func__);                      \
+        return leave(jw_full_like(x, value)); \
+    }
+FULL_LIKE(jw_empty_like, 0)
+FULL_LIKE(jw_zeros_like, 0)
+FULL_LIKE(jw_ones_like, 1)
+
+jw_array indices_along(extents shape, int axis, int device)
+{
+    jw_shape column = {shape.rank - axis, {shape.dim[axis], 1, 1, 1, 1, 1, 1, 1}};
+    return handle_for(iota(position_dtype(shape.dim[axis]), extents_of(&column), device));
 }
 
 static node *arange(jw_dtype dtype, jw_shape shape)

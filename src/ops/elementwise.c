@@ -3,9 +3,9 @@
 
 static bool is_condition(opcode op, int which) { return op == OP_select && which == 0; }
 
-/* The dtype that operands meet in. Weak scalars only count if they are of a higher kind.
- * Here and below, a null ends the operands. */
-static jw_status common_dtype(node *const *operands, jw_dtype *common)
+/* Weak scalars only count if they are of a higher kind. Here and below, a null ends the operands.
+ */
+jw_status common_dtype(node *const *operands, jw_dtype *common)
 {
     jw_dtype weak = JW_BOOL;
     *common = JW_BOOL;
@@ -75,7 +75,7 @@ static node *apply_to_dtype(opcode op, node *const *x, jw_dtype dtype)
     return apply(op, x[0], x[1], x[2]);
 }
 
-static __attribute__((noinline)) node *combine(opcode op, node **operands)
+static __attribute__((noinline)) node *apply_generally(opcode op, node **operands)
 {
     const node *first = NULL;
     jw_dtype dtype;
@@ -121,12 +121,12 @@ static node *shaped_like(node *x, const node *like)
 }
 
 /* Most calls need no promotion and no broadcasting: they are on like float arrays, and scalars. */
-static node *combine_quickly(opcode op, node **operands)
+static node *apply_quickly(opcode op, node **operands)
 {
     node *a = operands[0], *b = operands[1], *like = is_plain_float(a) ? a : b;
     if (ops[op].takes > TAKES_FLOATS || operands[2] || !is_plain_float(like) ||
         !goes_with(like == a ? b : a, like))
-        return combine(op, operands);
+        return apply_generally(op, operands);
     return apply(op, shaped_like(a, like), shaped_like(b, like), NULL);
 }
 
@@ -137,7 +137,7 @@ jw_array elementwise(opcode op, const jw_array *operands)
     for (int i = 0; i < arity; i++)
         if (!(values[i] = handle_value(operands[i])))
             return failure();
-    return derived(combine_quickly(op, values), (derivation){NODE_ELEMENTWISE, (u8)op}, arity,
+    return derived(apply_quickly(op, values), (derivation){NODE_ELEMENTWISE, (u8)op}, arity,
                    operands);
 }
 
@@ -161,6 +161,7 @@ PUBLIC_OPS(TABLE_FUNCTION)
 FUNCTION(pow, pow, 2, a, b)
 FUNCTION(where, select, 3, a, b, c)
 FUNCTION(real, positive, 1, a)
+FUNCTION(imag, positive, 1, jw_zeros_like(a))
 FUNCTION(conj, positive, 1, a)
 FUNCTION(clip, minimum, 3, jw_maximum(a, b), c)
 
@@ -189,4 +190,10 @@ jw_array jw_cast(jw_array x, jw_dtype dtype)
 {
     enter(__func__);
     return leave(cast_handle(x, dtype));
+}
+
+jw_array as_dtype(jw_array x, jw_dtype dtype)
+{
+    const node *value = handle_value(x);
+    return value && value->dtype == dtype && !value->weak ? x : jw_cast(x, dtype);
 }

@@ -213,21 +213,14 @@ static jw_status differentiate(jw_array y, size_t n, const jw_array *with_respec
     TRY(begin_sweep(&self, n, with_respect_to));
     TRY(sweep_back(&self, y));
     for (size_t i = 0; i < n; i++)
-        if (!handle_value(gradients[i] = gradient_for(&self, with_respect_to[i])))
-            return error_latest_status();
+        gradients[i] = gradient_for(&self, with_respect_to[i]);
     return JW_OK;
 }
 
 jw_status jw_grad(jw_array y, size_t n, const jw_array *with_respect_to, jw_array *gradients)
 {
     enter(__func__);
-    jw_status status = differentiate(y, n, with_respect_to, gradients);
-    for (size_t i = 0; gradients && i < n; i++)
-        if (status == JW_OK)
-            deliver(gradients[i]);
-        else
-            gradients[i] = error_value(status);
-    return leave_status(status);
+    return leave_status(deliver_all(differentiate(y, n, with_respect_to, gradients), n, gradients));
 }
 
 jw_array jw_detach(jw_array x)

@@ -1,4 +1,4 @@
-/* Reading and writing at computed positions. */
+/* Reading at computed positions. */
 #include "ops/primitives.h"
 
 node *positions_in(const node *x)
@@ -6,45 +6,14 @@ node *positions_in(const node *x)
     return iota(position_dtype(size_of(x)), shape_of(x), x->device);
 }
 
-jw_array gather(jw_array positions, jw_array source, axis_set repeating)
+jw_array gather(jw_array positions, jw_array source)
 {
     node *where = array_of(positions), *from = where ? array_of(source) : NULL;
-    if (!from)
-        return failure();
-    derivation how = {.kind = NODE_GATHER, .axes = (u8)repeating};
-    return derived(make(how, from->dtype, shape_of(where), where, from, NULL), how, 2,
+    return derived(elements_at(where, from), (derivation){.kind = NODE_GATHER}, 2,
                    (jw_array[]){positions, source});
 }
 
-jw_array scatter(opcode op, jw_array values, jw_array positions, jw_array target,
-                 axis_set repeating)
-{
-    node *what = array_of(values), *where = what ? array_of(positions) : NULL,
-         *into = where ? array_of(target) : NULL;
-    if (!into)
-        return failure();
-    derivation how = {NODE_SCATTER, (u8)op, .axes = (u8)repeating};
-    node *result = size_of(what) ? make(how, into->dtype, shape_of(into), what, where, into) : into;
-    return derived(result, how, 3, (jw_array[]){values, positions, target});
-}
-
-static jw_array with_slice(jw_array x, jw_array value, size_t n, const jw_range *ranges)
-{
-    node *target = array_of(x), *fill = target ? handle_value(value) : NULL;
-    node *positions = fill ? sliced(positions_in(target), n, ranges) : NULL;
-    if (!positions || check_same_device(target, fill) != JW_OK ||
-        check_broadcast(fill, shape_of(positions)) != JW_OK)
-        return failure();
-    node *values = conform(fill, target->dtype, shape_of(positions), target->device);
-    return scatter(OP_scatter, derived_by(NODE_BROADCAST, values, value), handle_for(positions), x,
-                   0);
-}
-
-jw_array jw_with_slice_n(jw_array x, jw_array value, size_t n, const jw_range *ranges)
-{
-    enter(__func__);
-    return leave(with_slice(x, value, n, ranges));
-}
+/* ---- From a user's indices to a selection ---- */
 
 /* The indices, checked when they are computed, in a dtype that holds positions among `elements`. */
 static node *checked(node *indices, i64 length, bool from_end, i64 elements)
@@ -60,58 +29,117 @@ static node *checked(node *indices, i64 length, bool from_end, i64 elements)
     bool fits_i32 = greatest_integer(indices->dtype) <= INT32_MAX;
     i64 least = from_end && is_signed(indices->dtype) ? -length : 0;
     node *wide = cast(indices, fits_i32 ? position_dtype(elements) : JW_I64);
-    return apply(OP_bound, wide, integer_like(wide, least), integer_like(wide, length));
+    return cast(apply(OP_bound, wide, integer_like(wide, least), integer_like(wide, length)),
+                position_dtype(elements));
 }
 
-/* x's shape, with other axes in the place of one. */
-static jw_status splice(jw_shape *shape, extents x, int axis, extents inserted)
+static node *indices_into(const node *x, jw_array indices, int axis)
 {
-    *shape = (jw_shape){.rank = x.rank - 1 + inserted.rank};
-    for (int i = 0; i < shape->rank && i < JW_MAX_RANK; i++)
-        shape->dim[i] = i < axis                   ? x.dim[i]
-                        : i < axis + inserted.rank ? inserted.dim[i - axis]
-                                                   : x.dim[i - inserted.rank + 1];
-    return check_shape(shape);
+    node *index = x ? handle_value(indices) : NULL;
+    if (!index || check_same_device(x, index) != JW_OK)
+        return NULL;
+    index = conform(index, index->dtype, shape_of(index), x->device);
+    return index ? checked(index, x->dim[axis], true, size_of(x)) : NULL;
+}
+
+selection select_slices(jw_array x, jw_array indices, int axis)
+{
+    const node *source = array_with_axis(x, &axis);
+    return (selection){handle_for(indices_into(source, indices, axis)), only_axis(axis)};
 }
 
 /* The position of index 0 along the axis, plus the index times the axis's stride. */
-static node *flat_positions(const node *x, int axis, node *indices, extents result)
+static node *positions_along(extents x, int axis, node *indices, extents result)
 {
-    static const i64 ones[JW_MAX_RANK] = {1, 1, 1, 1, 1, 1, 1, 1};
-    jw_shape around, within;
-    if (x->rank == 1)
-        return indices;
-    splice(&around, shape_of(x), axis, (extents){indices->rank, ones});
-    splice(&within, (extents){x->rank, ones}, axis, shape_of(indices));
-    node *starts = slice(iota(indices->dtype, shape_of(x), x->device), axis, 0, 1, 1);
-    i64 stride = count_along(shape_of(x), ~all_axes_of(axis + 1));
-    node *steps = apply(OP_mul, indices, integer_like(indices, stride), NULL);
-    return apply(OP_add, broadcast(reshape(starts, extents_of(&around)), result),
-                 broadcast(reshape(steps, extents_of(&within)), result), NULL);
+    if (!indices || count_of(result) == 0)
+        return indices ? iota(JW_I32, result, indices->device) : NULL;
+    node *starts = slice(iota(indices->dtype, x, indices->device), axis, 0, 1, 1);
+    node *steps = apply_integer(OP_mul, indices, count_along(x, ~all_axes_of(axis + 1)));
+    return apply(OP_add, broadcast(starts, result), broadcast(steps, result), NULL);
 }
 
-static jw_array take(jw_array x, jw_array indices, int axis)
+static node *positions_beside(const node *x, int axis, node *indices)
 {
-    node *source = array_of(x), *index = source ? handle_value(indices) : NULL;
-    jw_shape shape;
-    if (!index || check_same_device(source, index) != JW_OK ||
-        resolve_axis(&axis, shape_of(source)) != JW_OK ||
-        splice(&shape, shape_of(source), axis, shape_of(index)) != JW_OK)
-        return failure();
-    index = conform(index, index->dtype, shape_of(index), source->device);
-    index = index ? checked(index, source->dim[axis], true, size_of(source)) : NULL;
+    jw_shape shape = shape_from(shape_of(x));
+    bool fits = indices->rank == x->rank;
+    for (int i = 0; fits && i < x->rank; i++) {
+        fits = i == axis || x->dim[i] == indices->dim[i] || x->dim[i] == 1 || indices->dim[i] == 1;
+        shape.dim[i] = i == axis || x->dim[i] == 1 ? indices->dim[i] : x->dim[i];
+    }
+    if (!fits)
+        fail(JW_ERR_SHAPE, "indices of shape %s do not go with shape %s along axis %d",
+             name_shape(shape_of(indices)).text, name_shape(shape_of(x)).text, axis);
+    return fits && check_shape(&shape) == JW_OK
+               ? positions_along(shape_of(x), axis, indices, extents_of(&shape))
+               : NULL;
+}
+
+selection select_along_axis(jw_array x, jw_array indices, int axis)
+{
+    const node *source = array_with_axis(x, &axis);
+    node *index = indices_into(source, indices, axis);
     if (!index)
+        return (selection){failure()};
+    return (selection){handle_for(positions_beside(source, axis, index)),
+                       all_axes_of(source->rank)};
+}
+
+/* ---- Taking ---- */
+
+jw_status selected_shape(jw_shape *shape, const node *x, selection chosen)
+{
+    const node *indices = x ? array_of(chosen.indices) : NULL;
+    if (!indices)
+        return not_ok(error_latest_status());
+    return splice_shape(shape, shape_of(x), chosen.axes ? __builtin_ctz(chosen.axes) : 0,
+                        __builtin_popcount(chosen.axes), shape_of(indices));
+}
+
+static node *flat_positions(const node *x, selection chosen, extents result)
+{
+    node *indices = array_of(chosen.indices);
+    jw_shape whole = shape_around(shape_of(x), chosen.axes), taken = whole;
+    if (whole.dim[0] == 1 && whole.dim[2] == 1)
+        return reshape(indices, result);
+    taken.dim[1] = size_of(indices);
+    indices = reshape(indices, (extents){2, (i64[]){taken.dim[1], 1}});
+    return reshape(positions_along(extents_of(&whole), 1, indices, extents_of(&taken)), result);
+}
+
+jw_array take(jw_array x, selection chosen)
+{
+    node *source = array_of(x);
+    jw_shape shape;
+    if (selected_shape(&shape, source, chosen) != JW_OK)
         return failure();
-    node *positions = count_of(extents_of(&shape))
-                          ? flat_positions(source, axis, index, extents_of(&shape))
-                          : iota(JW_I32, extents_of(&shape), source->device);
-    return gather(handle_for(positions), x, all_axes_of(index->rank) << axis);
+    return derived(elements_at(flat_positions(source, chosen, extents_of(&shape)), source),
+                   (derivation){DERIVED_BY_TAKING, .axes = (u8)chosen.axes}, 2,
+                   (jw_array[]){chosen.indices, x});
 }
 
 jw_array jw_take(jw_array x, jw_array indices, int axis)
 {
     enter(__func__);
-    return leave(take(x, indices, axis));
+    return leave(take(x, select_slices(x, indices, axis)));
+}
+
+/* With one index for each line, as when a loss picks a class, the gradient needs no sort. */
+static jw_array take_along_axis(jw_array x, jw_array indices, int axis)
+{
+    const node *source = array_with_axis(x, &axis);
+    selection chosen = select_along_axis(x, indices, axis);
+    const node *positions = source ? array_of(chosen.indices) : NULL;
+    if (!positions)
+        return failure();
+    bool distinct = positions->dim[axis] == 1 &&
+                    size_of(positions) == count_along(shape_of(source), ~only_axis(axis));
+    return distinct ? gather(chosen.indices, x) : take(x, chosen);
+}
+
+jw_array jw_take_along_axis(jw_array x, jw_array indices, int axis)
+{
+    enter(__func__);
+    return leave(take_along_axis(x, indices, axis));
 }
 
 static node *one_hot(node *indices, i64 classes, jw_dtype dtype)

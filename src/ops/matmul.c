@@ -44,11 +44,7 @@ static jw_status measure(product_shape *p, const node *a, const node *b)
 
 static jw_array shaped(jw_array x, jw_dtype dtype, jw_shape own, jw_shape wanted)
 {
-    const node *value = array_of(x);
-    if (value && value->dtype != dtype)
-        x = jw_cast(x, dtype);
-    if (value && !same_extents(shape_of(value), extents_of(&own)))
-        x = jw_reshape(x, own);
+    x = as_shape(as_dtype(x, dtype), own);
     return same_extents(extents_of(&own), extents_of(&wanted)) ? x : jw_broadcast(x, wanted);
 }
 

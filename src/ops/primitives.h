@@ -1,25 +1,101 @@
-/* Operations on handles that the public ones and the gradient rules share, but users do not see.
- * Each has a gradient rule of its own. */
+/* Operations that the public ones and the gradient rules share, but users do not see. Those on
+ * handles record their history, and those on nodes have none. Arguments have been checked. */
 #pragma once
 
 #include "ops/build.h"
 
+/* ---- elementwise.c ---- */
+
 /* Any op of the table, with promotion and broadcasting. */
 jw_array elementwise(opcode op, const jw_array *operands);
 
+/* The dtype that operands meet in. A null ends them. */
+jw_status common_dtype(node *const *operands, jw_dtype *common);
+
+/* This and as_shape may give x itself, which a public function must not return. */
+jw_array as_dtype(jw_array x, jw_dtype dtype);
+
+/* ---- create.c ---- */
+
+/* A user's value, checked, cast to the dtype of `like` and broadcast, on its device. */
+jw_array filled_like(const node *like, extents shape, jw_array value);
+
+/* Each element's index along the axis, in a shape that broadcasts to the given one. */
+jw_array indices_along(extents shape, int axis, int device);
+
+/* ---- reduce.c and scan.c ---- */
+
 /* Of a dtype of 32 or 64 bits. The result has length 1 along the axes, if it keeps them. */
 jw_array fold(opcode op, jw_array x, axis_set axes, bool keep);
+jw_array scan(opcode add_or_mul, jw_array x, int axis);
+
+/* These wait. The array holds integers, one or at least one. */
+jw_status read_integer(jw_array x, int64_t *out);
+jw_status read_extremes(jw_array x, i64 *least, i64 *most);
+
+/* ---- views.c ---- */
+
+jw_array as_shape(jw_array x, jw_shape shape);
+static inline jw_array flattened(jw_array x) { return jw_reshape(x, jw_dims(jw_size(x))); }
+
+/* Byte i of `order` names the axis of x that becomes axis i. */
+jw_array permute(jw_array x, u64 order);
+jw_array slice_along(jw_array x, int axis, i64 start, i64 step, i64 length);
+
+/* x with the ranges applied to its first axes. */
+node *sliced(node *x, size_t n, const jw_range *ranges);
+
+/* ---- reshaping.c and joining.c ---- */
+
+/* Along the axis: `copies` of the whole, with `each` of every slice in a row. */
+jw_array stretch_along(jw_array x, int axis, i64 copies, i64 each);
+
+/* Moves x by `shift` along the axis, and fills in what that leaves open. */
+jw_array shift_along(jw_array x, int axis, i64 shift, jw_array fill);
+
+/* ---- indexing.c and scatter.c ---- */
 
 /* Each element's flat position. */
 node *positions_in(const node *x);
 
-/* Positions are in range, and repeat only along `repeating` of their axes. */
-jw_array gather(jw_array positions, jw_array source, axis_set repeating);
-jw_array scatter(opcode op, jw_array values, jw_array positions, jw_array target,
-                 axis_set repeating);
+/* Flat positions that are in range, and distinct. */
+jw_array gather(jw_array positions, jw_array source);
+jw_array scatter(jw_array values, jw_array positions, jw_array target);
 
-/* Byte i of `order` names the axis of x that becomes axis i. */
-jw_array permute(jw_array x, u64 order);
+/* Slices of an array: the axes of `indices` stand in the place of some neighbouring axes, which
+ * they count row-major. They are in range, have a position_dtype of the array's size, and may
+ * repeat. */
+typedef struct {
+    jw_array indices;
+    axis_set axes;
+} selection;
 
-/* x with the ranges applied to its first axes. */
-node *sliced(node *x, size_t n, const jw_range *ranges);
+/* These check a user's arguments. The indices are an error value if those are bad. */
+selection select_slices(jw_array x, jw_array indices, int axis);
+selection select_along_axis(jw_array x, jw_array indices, int axis);
+
+jw_status selected_shape(jw_shape *shape, const node *x, selection chosen);
+jw_array take(jw_array x, selection chosen);
+
+/* `op` is OP_add, OP_minimum, OP_maximum, or OP_scatter to overwrite. This checks the values. */
+jw_array combine(opcode op, jw_array x, selection chosen, jw_array values);
+
+/* ---- sort.c and search.c ---- */
+
+/* Records of u32 keys and 32-bit payloads, stably sorted by the keys' low bits. */
+node *sorted_records(node *keys, node *payloads, int bits);
+static inline int bits_to_count(i64 n) { return n > 2 ? 64 - __builtin_clzl((u64)n - 1) : 1; }
+jw_status check_sortable(i64 count);
+
+/* jw_searchsorted, for nodes of one dtype. It gives a position_dtype. */
+node *insertion_points(node *sorted, node *values, jw_side side);
+
+/* ---- selection.c ---- */
+
+/* The flat positions of the true elements. It waits for their number. */
+jw_array true_positions(jw_array mask);
+
+/* ---- windows.c ---- */
+
+/* The transpose of a NODE_WINDOW over an axis of this length: it adds up what overlaps. */
+jw_array add_windows(jw_array windows, derivation how, i64 length);

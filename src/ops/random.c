@@ -1,4 +1,5 @@
 /* Random arrays are element-wise functions of their positions, so they fuse like any other. */
+#include <inttypes.h>
 #include <math.h>
 
 #include "kernels/random.h"
@@ -7,29 +8,21 @@
 jw_key jw_seed(uint64_t seed) { return (jw_key){scramble(seed + 0x9E3779B97F4A7C15)}; }
 jw_key jw_fold(jw_key key, uint64_t n) { return jw_seed(key.bits ^ scramble(~n)); }
 
-static node *with(opcode op, node *x, u64 operand)
+static node *random_bits(int count, node *positions, jw_key key)
 {
-    return apply(op, x, integer_like(x, (i64)operand), NULL);
-}
-
-static int precision_of(jw_dtype dtype)
-{
-    return dtype == JW_F64 ? 53 : dtype == JW_F32 ? 24 : dtype == JW_F16 ? 11 : 8;
+    node *bits = apply_integer(OP_philox, positions, (i64)key.bits);
+    if (count == 32)
+        return cast(bits, JW_U32);
+    node *low = apply_integer(OP_philox, positions, (i64)jw_fold(key, UINT64_MAX).bits);
+    return apply(OP_bitwise_or, apply_integer(OP_shift_left, bits, 32), low, NULL);
 }
 
 /* As many random bits as the dtype holds exactly, so that nothing rounds up to 1. */
 static node *uniform(jw_dtype dtype, node *positions, jw_key key)
 {
-    int precision = precision_of(dtype);
-    node *bits = with(OP_philox, positions, key.bits);
-    if (dtype == JW_F64) {
-        node *low = with(OP_philox, positions, jw_fold(key, UINT64_MAX).bits);
-        bits = apply(OP_bitwise_or, with(OP_shift_left, bits, 32), low, NULL);
-    } else {
-        bits = cast(bits, JW_U32);
-    }
-    node *whole = cast(with(OP_shift_right, bits, (u64)((dtype == JW_F64 ? 64 : 32) - precision)),
-                       widened(dtype));
+    int precision = precision_of(dtype), drawn = dtype == JW_F64 ? 64 : 32;
+    node *bits = random_bits(drawn, positions, key);
+    node *whole = cast(apply_integer(OP_shift_right, bits, drawn - precision), widened(dtype));
     return cast(apply(OP_mul, whole, real_like(whole, ldexp(1, -precision)), NULL), dtype);
 }
 
@@ -87,4 +80,45 @@ jw_array jw_permutation(jw_dtype dtype, int64_t n, jw_key key)
 {
     enter(__func__);
     return leave(permutation(dtype, jw_dims(n), key));
+}
+
+/* A remainder of 64 bits favours some values, by at most the range over 2^64. */
+static jw_array randint(jw_dtype dtype, const jw_shape *shape, i64 low, i64 high, jw_key key)
+{
+    node *positions = positions_for(dtype, shape);
+    if (!positions)
+        return failure();
+    if (low >= high)
+        return error_value(
+            fail(JW_ERR_ARG, "no integer is from %" PRId64 " and below %" PRId64, low, high));
+    if (!is_integer(dtype) || low < least_integer(dtype) ||
+        (high > 0 && (u64)high - 1 > greatest_integer(dtype)))
+        return error_value(fail(JW_ERR_DTYPE,
+                                "%s is no dtype for the integers %" PRId64 " to %" PRId64,
+                                dtypes[dtype].name, low, high - 1));
+    node *steps =
+        apply_integer(OP_remainder, random_bits(64, positions, key), (i64)((u64)high - (u64)low));
+    return handle_for(cast(apply_integer(OP_add, steps, low), dtype));
+}
+
+jw_array jw_randint(jw_dtype dtype, jw_shape shape, int64_t low, int64_t high, jw_key key)
+{
+    enter(__func__);
+    return leave(randint(dtype, &shape, low, high, key));
+}
+
+static jw_array bernoulli(const jw_shape *shape, jw_array p, jw_key key)
+{
+    const node *chance = array_of(p);
+    if (!chance || check_shape(shape) != JW_OK ||
+        check_broadcast(chance, extents_of(shape)) != JW_OK)
+        return failure();
+    node *positions = iota(JW_U64, extents_of(shape), chance->device);
+    return jw_lt(handle_for(uniform(chance->dtype == JW_F64 ? JW_F64 : JW_F32, positions, key)), p);
+}
+
+jw_array(jw_bernoulli)(jw_shape shape, jw_array p, jw_key key)
+{
+    enter(__func__);
+    return leave(bernoulli(&shape, p, key));
 }

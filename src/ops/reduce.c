@@ -101,23 +101,16 @@ static jw_array keeping(const reduction *r, opcode op, jw_array x)
     return fold(op, x, r->axes, true);
 }
 
-static jw_array as(jw_array x, jw_dtype dtype)
-{
-    const node *value = handle_value(x);
-    return value && value->dtype == dtype && !value->weak ? x : jw_cast(x, dtype);
-}
-
 static jw_dtype floating_dtype(const reduction *r)
 {
     return is_float(r->value->dtype) ? r->value->dtype : JW_F32;
 }
-static jw_array floating(const reduction *r) { return as(r->x, widened(floating_dtype(r))); }
+static jw_array floating(const reduction *r) { return as_dtype(r->x, widened(floating_dtype(r))); }
 
 static jw_array total(const reduction *r, opcode op)
 {
-    jw_dtype dtype = r->value->dtype;
-    dtype = is_float(dtype) ? dtype : is_unsigned(dtype) ? JW_U64 : JW_I64;
-    return as(over(r, op, as(r->x, widened(dtype))), dtype);
+    jw_dtype dtype = total_dtype(r->value->dtype);
+    return as_dtype(over(r, op, as_dtype(r->x, widened(dtype))), dtype);
 }
 
 static jw_array extreme(const reduction *r, opcode op, bool keep)
@@ -125,7 +118,8 @@ static jw_array extreme(const reduction *r, opcode op, bool keep)
     if (r->count == 0)
         return error_value(fail(JW_ERR_SHAPE, "shape %s has no element along the reduced axes",
                                 name_shape(shape_of(r->value)).text));
-    return as(fold(op, as(r->x, widened(r->value->dtype)), r->axes, keep), r->value->dtype);
+    return as_dtype(fold(op, as_dtype(r->x, widened(r->value->dtype)), r->axes, keep),
+                    r->value->dtype);
 }
 
 /* In one pass: a value and its position make one key, and the least key wins. */
@@ -156,7 +150,7 @@ static jw_array position_of_extreme(const reduction *r, opcode op)
     jw_shape along = reduced_shape(shape_of(r->value), ~r->axes, true);
     node *positions = iota(position_dtype(r->count), extents_of(&along), r->value->device);
     bool fits_a_key = dtypes[r->value->dtype].size <= 4 && r->count > 0 && r->count <= INT32_MAX;
-    return as((fits_a_key ? position_by_key : position_by_search)(r, op, positions), JW_I64);
+    return as_dtype((fits_a_key ? position_by_key : position_by_search)(r, op, positions), JW_I64);
 }
 
 static jw_array any_of(const reduction *r, jw_array truth)
@@ -215,28 +209,45 @@ jw_array jw_min(jw_array x, jw_axes axes) { REDUCTION(extreme(r, OP_fold_minimum
 jw_array jw_max(jw_array x, jw_axes axes) { REDUCTION(extreme(r, OP_fold_maximum, r->keep)); }
 jw_array jw_argmin(jw_array x, jw_axes axes) { REDUCTION(position_of_extreme(r, OP_fold_minimum)); }
 jw_array jw_argmax(jw_array x, jw_axes axes) { REDUCTION(position_of_extreme(r, OP_fold_maximum)); }
-jw_array jw_any(jw_array x, jw_axes axes) { REDUCTION(any_of(r, as(x, JW_BOOL))); }
+jw_array jw_any(jw_array x, jw_axes axes) { REDUCTION(any_of(r, as_dtype(x, JW_BOOL))); }
 jw_array jw_all(jw_array x, jw_axes axes)
 {
     REDUCTION(jw_logical_not(any_of(r, jw_logical_not(x))));
 }
-jw_array jw_softmax(jw_array x, jw_axes axes) { REDUCTION(as(softmax(r), floating_dtype(r))); }
+jw_array jw_count_nonzero(jw_array x, jw_axes axes)
+{
+    REDUCTION(over(r, OP_fold_add, jw_cast(as_dtype(x, JW_BOOL), JW_I64)));
+}
+jw_array jw_softmax(jw_array x, jw_axes axes)
+{
+    REDUCTION(as_dtype(softmax(r), floating_dtype(r)));
+}
 jw_array jw_logsumexp(jw_array x, jw_axes axes)
 {
-    REDUCTION(as(log_sum_exp(r), floating_dtype(r)));
+    REDUCTION(as_dtype(log_sum_exp(r), floating_dtype(r)));
 }
 
 jw_array jw_mean(jw_array x, jw_axes axes)
 {
-    REDUCTION(as(jw_div(over(r, OP_fold_add, floating(r)), r->count), floating_dtype(r)));
+    REDUCTION(as_dtype(jw_div(over(r, OP_fold_add, floating(r)), r->count), floating_dtype(r)));
 }
 
 jw_array jw_var(jw_array x, jw_axes axes, double correction)
 {
-    REDUCTION(as(variance(r, correction), floating_dtype(r)));
+    REDUCTION(as_dtype(variance(r, correction), floating_dtype(r)));
 }
 
 jw_array jw_std(jw_array x, jw_axes axes, double correction)
 {
-    REDUCTION(as(jw_sqrt(variance(r, correction)), floating_dtype(r)));
+    REDUCTION(as_dtype(jw_sqrt(variance(r, correction)), floating_dtype(r)));
+}
+
+jw_status read_extremes(jw_array x, i64 *least, i64 *most)
+{
+    const node *value = handle_value(x);
+    jw_array low = value && value->weak ? x : jw_min(x, JW_ALL);
+    jw_array high = value && value->weak ? x : jw_max(x, JW_ALL);
+    TRY(value && value->weak ? JW_OK : jw_eval(low, high));
+    TRY(read_integer(low, least));
+    return read_integer(high, most);
 }

@@ -13,3 +13,8 @@ typedef struct {
 /* One operand's share of g, the cotangent of y; or none, if it has no share. The share may still
  * have y's shape and dtype where the operand was broadcast or promoted. */
 jw_array pull_back(const step *s, int which, jw_array g);
+jw_array through_elementwise(const step *s, int which, jw_array g);
+
+/* g times a derivative. Where g is zero so is the product, even if the derivative is not finite:
+ * that keeps the branch that jw_where did not take out of the gradient. */
+jw_array scale(jw_array g, jw_array derivative);

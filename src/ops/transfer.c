@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "ops/build.h"
 #include "ops/caller.h"
+#include "ops/primitives.h"
 
 static jw_status check_bytes(jw_dtype dtype, extents shape, const void *data, size_t bytes)
 {
@@ -124,7 +124,7 @@ double jw_item(jw_array x)
     return leave_status(read_item(x, &found)) == JW_OK ? real_of(found) : NAN;
 }
 
-static jw_status read_integer(jw_array x, int64_t *out)
+jw_status read_integer(jw_array x, int64_t *out)
 {
     item found = {0};
     TRY(read_item(x, &found));

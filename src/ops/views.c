@@ -27,6 +27,12 @@ jw_array jw_reshape(jw_array x, jw_shape shape)
                        : failure());
 }
 
+jw_array as_shape(jw_array x, jw_shape shape)
+{
+    const node *value = array_of(x);
+    return value && same_extents(shape_of(value), extents_of(&shape)) ? x : jw_reshape(x, shape);
+}
+
 jw_array jw_broadcast(jw_array x, jw_shape shape)
 {
     enter(__func__);
@@ -57,10 +63,7 @@ static jw_status encode_order(const node *x, size_t n, const int *axes, u64 *ord
                     x->rank, axes ? n : 0);
     for (size_t i = 0; i < n; i++) {
         int axis = axes[i];
-        TRY(resolve_axis(&axis, shape_of(x)));
-        if (has_axis(seen, axis))
-            return fail(JW_ERR_ARG, "axis %d is named twice", axis);
-        seen |= 1U << axis;
+        TRY(claim_axis(&axis, shape_of(x), &seen));
         *order |= (u64)axis << 8 * i;
     }
     return JW_OK;
@@ -83,10 +86,7 @@ static jw_array transpose(jw_array x)
     if (value->rank < 2)
         return error_value(fail(JW_ERR_SHAPE, "needs two axes, and the shape is %s",
                                 name_shape(shape_of(value)).text));
-    u64 order = 0;
-    for (u64 i = 0, last = value->rank - 1U; i <= last; i++)
-        order |= (i == last ? i - 1 : i == last - 1 ? last : i) << 8 * i;
-    return permute(x, order);
+    return jw_moveaxis(x, -1, -2);
 }
 
 jw_array jw_transpose(jw_array x)
@@ -97,8 +97,8 @@ jw_array jw_transpose(jw_array x)
 
 static jw_array roll(jw_array x, int axis, i64 shift)
 {
-    node *value = array_of(x);
-    if (!value || resolve_axis(&axis, shape_of(value)) != JW_OK)
+    node *value = array_with_axis(x, &axis);
+    if (!value)
         return failure();
     i64 length = value->dim[axis];
     derivation how = {NODE_ROLL, 0, (u8)axis,
@@ -111,6 +111,13 @@ jw_array jw_roll(jw_array x, int axis, int64_t shift)
 {
     enter(__func__);
     return leave(roll(x, axis, shift));
+}
+
+jw_array slice_along(jw_array x, int axis, i64 start, i64 step, i64 length)
+{
+    node *whole = array_of(x), *part = slice(whole, axis, start, step, length);
+    derivation how = {part == whole ? DERIVED_BY_COPY : NODE_SLICE, 0, (u8)axis, start, step};
+    return derived(part, how, 1, &x);
 }
 
 jw_range jw_span(int64_t start, int64_t stop) { return (jw_range){start, stop, 1}; }

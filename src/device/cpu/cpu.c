@@ -12,6 +12,7 @@
 #include "base/settings.h"
 #include "device/cpu/isa.h"
 #include "device/cpu/queue.h"
+#include "device/cpu/routines.h"
 #include "device/cpu/team.h"
 #include "device/cpu/tile.h"
 #include "device/grid.h"
@@ -49,6 +50,7 @@ static void run_kernel(const job *self)
                self->kernel.threads);
 }
 
+static void run_pass(const job *self) { cpu_routine(&self->pass.work, self->pass.threads); }
 static void run_copy(const job *self) { memcpy(self->copy.to, self->copy.from, self->copy.bytes); }
 static void run_free(const job *self) { free(self->copy.to); }
 static void run_follow(const job *self) { queue_complete(self->follow.other, self->follow.ticket); }
@@ -71,15 +73,18 @@ void run_enqueued_cpu_work(void)
 }
 
 /* Waking a thread takes about as long as this many elements do. */
-static int threads_for(const u64 *word, bool product)
+static int threads_for(u64 elements)
 {
     const u64 elements_a_thread = 32768;
-    u64 elements = word[WORD_ROWS] * word[WORD_COLUMNS];
-    if (product)
-        elements *= 1 + ((const product_words *)(word + HEADER_WORDS))->depth / 32;
     u64 allowed = (u64)(settings.threads ? settings.threads : cores);
     u64 useful = 1 + elements / elements_a_thread;
     return (int)(useful < allowed ? useful : allowed);
+}
+
+static u64 elements_in(const u64 *word, bool product)
+{
+    u64 depth = product ? ((const product_words *)(word + HEADER_WORDS))->depth : 0;
+    return word[WORD_ROWS] * word[WORD_COLUMNS] * (1 + depth / 32);
 }
 
 static job *kernel_job(stream *self, skeleton kind, const u64 *words, u32 word_count)
@@ -90,7 +95,7 @@ static job *kernel_job(stream *self, skeleton kind, const u64 *words, u32 word_c
         memcpy(work->words, words, word_count * sizeof *words);
         memset(&work->kernel, 0, sizeof work->kernel);
         work->kernel.blocks = count_blocks(kind, block, work->words);
-        work->kernel.threads = threads_for(words, kind == SKELETON_PRODUCT);
+        work->kernel.threads = threads_for(elements_in(words, kind == SKELETON_PRODUCT));
     }
     return work;
 }
@@ -118,6 +123,23 @@ static jw_status cpu_multiply(stream *self, const library_product *what)
     work->kernel.result = what->result;
     work->kernel.dtype = what->dtype;
     return push(self, work, run_kernel);
+}
+
+static jw_status cpu_measure_scratch(stream *self, routine *what)
+{
+    (void)self;
+    what->scratch_bytes = cpu_routine_scratch(what);
+    return JW_OK;
+}
+
+static jw_status cpu_run_routine(stream *self, const routine *what)
+{
+    job *work = queue_job(self->state);
+    if (!work)
+        return fail_no_memory();
+    work->pass.work = *what;
+    work->pass.threads = threads_for(what->outer * what->count * what->inner);
+    return push(self, work, run_pass);
 }
 
 static jw_status cpu_copy(stream *self, void *to, const void *from, size_t bytes)
@@ -188,7 +210,7 @@ static jw_status cpu_open_stream(stream *self)
     if (!jobs)
         return fail_no_memory();
     self->fault = &jobs->fault;
-    self->can_multiply = true;
+    self->libraries = LIBRARY_BLAS | LIBRARY_ROUTINES;
     self->state = jobs;
     return JW_OK;
 }
@@ -219,6 +241,8 @@ static const backend cpu_backend = {
     .follow = cpu_follow,
     .launch = cpu_launch,
     .multiply = cpu_multiply,
+    .measure_scratch = cpu_measure_scratch,
+    .run_routine = cpu_run_routine,
     .copy = cpu_copy,
     .is_idle = cpu_is_idle,
     .load = cpu_load,

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #include "kernels/contract.h"
+#include "kernels/routine.h"
 
 typedef struct queue queue;
 
@@ -21,6 +22,10 @@ typedef struct job {
             u64 blocks;
             int threads;
         } kernel;
+        struct {
+            routine work;
+            int threads;
+        } pass;
         struct {
             void *to;
             const void *from;

@@ -7,6 +7,7 @@
 #include "device/cuda/blas.h"
 #include "device/cuda/driver.h"
 #include "device/cuda/launch.h"
+#include "device/cuda/routines.h"
 #include "device/toolchain.h"
 
 static jw_status create_stream(stream *self, gpu_stream *state)
@@ -56,13 +57,45 @@ static bool cuda_is_idle(stream *self)
     return driver.cuStreamQuery(handle_of(self)) == CUDA_SUCCESS;
 }
 
+static void *cuda_native_stream(stream *self) { return handle_of(self); }
+
+static jw_status cuda_lead(stream *self, void *native_follower)
+{
+    CUevent mark = ((gpu_stream *)self->state)->mark;
+    TRY(bind_gpu(self->device));
+    CUDA(cuEventRecord, mark, handle_of(self));
+    CUDA(cuStreamWaitEvent, native_follower, mark, 0);
+    return JW_OK;
+}
+
 static jw_status cuda_follow(stream *self, stream *other)
 {
-    CUevent mark = ((gpu_stream *)other->state)->mark;
-    TRY(bind_gpu(self->device));
-    CUDA(cuEventRecord, mark, handle_of(other));
-    CUDA(cuStreamWaitEvent, handle_of(self), mark, 0);
+    return cuda_lead(other, handle_of(self));
+}
+
+static jw_status cuda_wait_for_everyone(struct device *self)
+{
+    TRY(bind_gpu(self));
+    CUresult result = driver.cuCtxSynchronize();
+    return result == CUDA_SUCCESS ? JW_OK : driver_failure(result, "cuCtxSynchronize");
+}
+
+/* A kernel that read from a bad address would kill the context. */
+static jw_status cuda_check_address(struct device *self, const void *address)
+{
+    CUdeviceptr reached;
+    TRY(bind_gpu(self));
+    if (driver.cuPointerGetAttribute(&reached, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+                                     (CUdeviceptr)address) != CUDA_SUCCESS)
+        return fail(JW_ERR_ARG, "%s cannot read the memory at %p", self->name, address);
     return JW_OK;
+}
+
+static jw_status cuda_prepare(stream *self, library_set libraries)
+{
+    if (libraries & LIBRARY_ROUTINES)
+        TRY(routines_prepare(self));
+    return libraries & LIBRARY_BLAS ? blas_prepare(self) : JW_OK;
 }
 
 static jw_status cuda_copy(stream *self, void *to, const void *from, size_t bytes)
@@ -105,13 +138,19 @@ static const backend cuda_backend = {
     .replay = cuda_replay,
     .forget = cuda_forget,
     .multiply = blas_multiply,
+    .measure_scratch = routines_measure_scratch,
+    .run_routine = routines_run,
     .copy = cuda_copy,
     .is_idle = cuda_is_idle,
     .load = cuda_load,
-    .prepare_multiply = blas_prepare,
+    .prepare = cuda_prepare,
     .upload = cuda_transfer,
     .download = cuda_transfer,
     .wait = cuda_wait,
+    .native_stream = cuda_native_stream,
+    .check_address = cuda_check_address,
+    .lead = cuda_lead,
+    .wait_for_everyone = cuda_wait_for_everyone,
 };
 
 static jw_status load_interpreter(struct device *self, interpreter_kind kind,

@@ -14,7 +14,7 @@
     X(cuStreamCreate) X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent)                 \
     X(cuEventCreate) X(cuEventRecord) X(cuModuleLoadData) X(cuModuleGetFunction)                   \
     X(cuFuncSetAttribute) X(cuLaunchKernelEx) X(cuGraphCreate) X(cuGraphAddKernelNode)             \
-    X(cuGraphInstantiateWithFlags) X(cuGraphLaunch)                                                \
+    X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuCtxSynchronize) X(cuPointerGetAttribute)   \
     X(cuGraphExecKernelNodeSetParams) X(cuGraphExecDestroy) X(cuGraphDestroy)
 /* clang-format on */
 

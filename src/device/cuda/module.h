@@ -1,0 +1,11 @@
+/* What the library finds in the module of routines. Each call works in the thread's current
+ * context, and returns NULL or else what went wrong. */
+#pragma once
+
+#include "kernels/routine.h"
+
+typedef struct {
+    const char *(*prepare)(void);
+    const char *(*measure_scratch)(routine *work);
+    const char *(*run)(const routine *work, struct CUstream_st *stream);
+} routine_module;

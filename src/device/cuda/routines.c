@@ -1,0 +1,47 @@
+#include "device/cuda/routines.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "device/cuda/driver.h"
+#include "device/cuda/module.h"
+#include "device/toolchain.h"
+
+static const routine_module *module;
+static char problem[512];
+
+static void load_module(void)
+{
+    void *library = dlopen(private_file("jitweld-routines.so").text, RTLD_NOW | RTLD_LOCAL);
+    module = library ? dlsym(library, "jw_routine_module") : NULL;
+    if (!module)
+        (void)snprintf(problem, sizeof problem, "%s", dlerror());
+}
+
+static jw_status outcome(const char *failure)
+{
+    return failure ? fail(JW_ERR_DEVICE, "a sort, scan or scatter failed: %s", failure) : JW_OK;
+}
+
+jw_status routines_prepare(stream *self)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_module);
+    if (!module)
+        return fail(JW_ERR_DEVICE, "part of the installation is missing: %s", problem);
+    TRY(bind_gpu(self->device));
+    return outcome(module->prepare());
+}
+
+jw_status routines_measure_scratch(stream *self, routine *work)
+{
+    TRY(bind_gpu(self->device));
+    return outcome(module->measure_scratch(work));
+}
+
+jw_status routines_run(stream *self, const routine *work)
+{
+    TRY(bind_gpu(self->device));
+    return outcome(module->run(work, handle_of(self)));
+}

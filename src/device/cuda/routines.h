@@ -1,0 +1,9 @@
+/* The routines on a GPU. They use CUB, and through it C++ and CUDA's runtime, so they are a module
+ * of their own (module.cu), which is loaded on first need. */
+#pragma once
+
+#include "device/device.h"
+
+jw_status routines_prepare(stream *self);
+jw_status routines_measure_scratch(stream *self, routine *work);
+jw_status routines_run(stream *self, const routine *work);

@@ -1,0 +1,116 @@
+/* Which values occur, and how often. */
+#include <inttypes.h>
+
+#include "ops/primitives.h"
+
+/* ---- Distinct values: the runs of the sorted array ---- */
+
+static jw_array starts_a_run(jw_array sorted)
+{
+    const node *value = array_of(sorted);
+    if (!value)
+        return failure();
+    return jw_logical_or(jw_ne(sorted, jw_roll(sorted, 0, 1)),
+                         jw_eq(handle_for(positions_in(value)), 0));
+}
+
+static selection from_vector(jw_array positions) { return (selection){positions, only_axis(0)}; }
+
+jw_array jw_unique(jw_array x)
+{
+    enter(__func__);
+    jw_array sorted = jw_sort(flattened(x), 0, JW_ASCENDING);
+    return leave(gather(true_positions(starts_a_run(sorted)), sorted));
+}
+
+enum { VALUES, INDICES, INVERSE, COUNTS, RESULTS };
+
+static void describe_runs(jw_array x, jw_array results[RESULTS])
+{
+    jw_array flat = flattened(x), order = jw_argsort(flat, 0, JW_ASCENDING);
+    jw_array sorted = gather(order, flat), starts = starts_a_run(sorted);
+    jw_array firsts = true_positions(starts);
+    jw_array runs = jw_sub(jw_cumsum(starts, 0), 1);
+    results[VALUES] = gather(firsts, sorted);
+    results[INDICES] = gather(firsts, order);
+    results[INVERSE] = jw_reshape(scatter(runs, order, jw_zeros_like(runs)), jw_shape_of(x));
+    results[COUNTS] = jw_diff(jw_pad(jw_cast(firsts, JW_I64), 0, 0, 1, jw_size(x)), 0, 1);
+}
+
+jw_status jw_unique_all(jw_array x, jw_array *values, jw_array *indices, jw_array *inverse,
+                        jw_array *counts)
+{
+    jw_array results[RESULTS], *places[RESULTS] = {values, indices, inverse, counts};
+    enter(__func__);
+    describe_runs(x, results);
+    jw_status status = check_results(RESULTS, results);
+    for (int i = 0; i < RESULTS; i++)
+        if (places[i])
+            deliver_all(status, 1, (*places[i] = results[i], places[i]));
+    return leave_status(status);
+}
+
+/* ---- Bins ---- */
+
+/* The bins are in range. */
+static jw_array tally(jw_array bins, i64 length, jw_array weights)
+{
+    const node *where = array_of(bins), *each = where && weights.id ? array_of(weights) : NULL;
+    jw_shape shape = jw_dims(length);
+    if (!where || (weights.id && !each) || check_shape(&shape) != JW_OK)
+        return failure();
+    if (each && !same_extents(shape_of(each), shape_of(where)))
+        return error_value(fail(JW_ERR_SHAPE, "the weights have shape %s, and the array %s",
+                                name_shape(shape_of(each)).text, name_shape(shape_of(where)).text));
+    node *zeros =
+        constant(each ? total_dtype(each->dtype) : JW_I64, extents_of(&shape), 0, where->device);
+    return combine(OP_add, handle_for(zeros), from_vector(as_dtype(bins, position_dtype(length))),
+                   each ? weights : jw_int(1));
+}
+
+static jw_status count_bins(jw_array x, i64 *length)
+{
+    const node *value = array_of(x);
+    i64 least = 0, most = -1;
+    if (!value)
+        return error_latest_status();
+    if (is_float(value->dtype))
+        return fail(JW_ERR_DTYPE, "counts integers, not %s", dtypes[value->dtype].name);
+    if (*length < 0)
+        return fail(JW_ERR_ARG, "the least length is %" PRId64 ", below 0", *length);
+    if (size_of(value) > 0)
+        TRY(read_extremes(x, &least, &most));
+    if (least < 0 || most >= UINT32_MAX)
+        return fail(JW_ERR_INDEX, "there is no bin for %" PRId64 "; they go from 0 to 2^32 - 2",
+                    least < 0 ? least : most);
+    *length = most < *length ? *length : most + 1;
+    return JW_OK;
+}
+
+jw_array jw_bincount(jw_array x, jw_array weights, int64_t min_length)
+{
+    enter(__func__);
+    return leave(count_bins(x, &min_length) == JW_OK ? tally(x, min_length, weights) : failure());
+}
+
+/* One bin more takes what is outside. */
+static jw_array histogram(jw_array x, jw_array weights, jw_array edges)
+{
+    const node *bounds = array_of(edges);
+    if (!bounds || check_rank(bounds, 1, 1, "the array of edges") != JW_OK)
+        return failure();
+    i64 bins = size_of(bounds) - 1;
+    if (bins < 1)
+        return error_value(fail(JW_ERR_SHAPE, "needs 2 edges or more, not %" PRId64, bins + 1));
+    jw_array above = jw_searchsorted(edges, x, JW_RIGHT);
+    jw_array last_edge = jw_squeeze(slice_along(edges, 0, bins, 1, 1), JW_ALL);
+    jw_array bin =
+        jw_where(jw_eq(x, last_edge), bins - 1, jw_where(jw_eq(above, 0), bins, jw_sub(above, 1)));
+    return slice_along(tally(bin, bins + 1, weights), 0, 0, 1, bins);
+}
+
+jw_array jw_histogram(jw_array x, jw_array weights, jw_array edges)
+{
+    enter(__func__);
+    return leave(histogram(x, weights, edges));
+}

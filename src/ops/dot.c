@@ -1,0 +1,85 @@
+/* Products over any axes, written with jw_matmul and with a sum. */
+#include "ops/primitives.h"
+
+/* An operand's axes, sorted into those that are summed over and those that are left. */
+typedef struct {
+    u64 order; /* for `permute`: those left, then those summed over */
+    jw_shape left, summed;
+} axis_roles;
+
+/* With no list, the n axes from `first` on are summed over. */
+static jw_status assign_roles(axis_roles *roles, const node *x, size_t n, const int *axes,
+                              int first)
+{
+    axis_set seen = 0;
+    *roles = (axis_roles){0};
+    if (n > x->rank)
+        return fail(JW_ERR_ARG, "shape %s does not have %zu axes", name_shape(shape_of(x)).text, n);
+    for (size_t i = 0; i < n; i++) {
+        int axis = axes ? axes[i] : first + (int)i;
+        TRY(claim_axis(&axis, shape_of(x), &seen));
+        roles->order |= (u64)axis << 8 * (x->rank - n + i);
+        roles->summed.dim[roles->summed.rank++] = x->dim[axis];
+    }
+    for (int axis = 0; axis < x->rank; axis++)
+        if (!has_axis(seen, axis)) {
+            roles->order |= (u64)axis << 8 * roles->left.rank;
+            roles->left.dim[roles->left.rank++] = x->dim[axis];
+        }
+    return JW_OK;
+}
+
+static jw_array as_matrix(jw_array x, const axis_roles *roles)
+{
+    return jw_reshape(permute(x, roles->order), jw_dims(count_of(extents_of(&roles->left)),
+                                                        count_of(extents_of(&roles->summed))));
+}
+
+static jw_status check_summed(extents a, extents b)
+{
+    if (same_extents(a, b))
+        return JW_OK;
+    return fail(JW_ERR_SHAPE, "the axes to sum over have lengths %s and %s", name_shape(a).text,
+                name_shape(b).text);
+}
+
+static jw_array tensordot(jw_array a, jw_array b, size_t n, const int *a_axes, const int *b_axes)
+{
+    const node *x = array_of(a), *y = x ? array_of(b) : NULL;
+    axis_roles of_a, of_b;
+    jw_shape shape;
+    if (!y || assign_roles(&of_a, x, n, a_axes, (int)(x->rank - n)) != JW_OK ||
+        assign_roles(&of_b, y, n, b_axes, 0) != JW_OK ||
+        check_summed(extents_of(&of_a.summed), extents_of(&of_b.summed)) != JW_OK ||
+        splice_shape(&shape, extents_of(&of_b.left), 0, 0, extents_of(&of_a.left)) != JW_OK)
+        return failure();
+    return jw_reshape(jw_matmul(as_matrix(a, &of_a), jw_transpose(as_matrix(b, &of_b))), shape);
+}
+
+jw_array jw_tensordot(jw_array a, jw_array b, size_t n, const int *a_axes, const int *b_axes)
+{
+    enter(__func__);
+    return leave(tensordot(a, b, n, a_axes, b_axes));
+}
+
+static jw_array vecdot(jw_array a, jw_array b, int axis)
+{
+    const node *x = array_of(a = jw_moveaxis(a, axis, -1));
+    const node *y = array_of(b = jw_moveaxis(b, axis, -1));
+    jw_dtype dtype = x ? x->dtype : 0;
+    if (!x || !y || promote(&dtype, y->dtype) != JW_OK ||
+        check_summed((extents){1, &x->dim[x->rank - 1]}, (extents){1, &y->dim[y->rank - 1]}) !=
+            JW_OK)
+        return failure();
+    jw_dtype wide = dtype == JW_BOOL ? dtype : widened(dtype); /* jw_mul refuses bool */
+    jw_array products =
+        jw_mul(as_dtype(as_dtype(a, dtype), wide), as_dtype(as_dtype(b, dtype), wide));
+    int last = (x->rank > y->rank ? x->rank : y->rank) - 1;
+    return as_dtype(fold(OP_fold_add, products, only_axis(last), false), dtype);
+}
+
+jw_array jw_vecdot(jw_array a, jw_array b, int axis)
+{
+    enter(__func__);
+    return leave(vecdot(a, b, axis));
+}

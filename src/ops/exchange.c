@@ -1,0 +1,185 @@
+#include "ops/exchange.h"
+
+#include <stdlib.h>
+
+#include "device/foreign.h"
+#include "ops/caller.h"
+
+/* Where other code has no streams, it can only be ordered by waiting. */
+static jw_status make_ready(stream *on)
+{
+    return on->device->backend->native_stream ? JW_OK : stream_wait(on);
+}
+
+static void *native_stream_on(struct device *owner)
+{
+    stream *mine;
+    if (!owner || !owner->backend->native_stream || stream_on(owner, &mine) != JW_OK)
+        return NULL;
+    return owner->backend->native_stream(mine);
+}
+
+void *jw_cuda_stream(jw_device device)
+{
+    enter(__func__);
+    void *native = native_stream_on(device_named(device));
+    leave_status(JW_OK);
+    return native;
+}
+
+/* ---- Our memory, for other code ---- */
+
+jw_status lend(jw_array x, const char *cause, node **stored, stream **ready_on)
+{
+    node *value = *stored = handle_value(x);
+    if (!value)
+        return not_ok(error_latest_status());
+    if (value->weak)
+        return fail(JW_ERR_DTYPE, "a weak scalar has no memory; cast it first");
+    node_pin(value);
+    if (!temporary(value))
+        return JW_ERR_MEMORY;
+    TRY(evaluate_with_variables(value, cause));
+    TRY(stream_on(opened_device(value->device), ready_on));
+    if (size_of(value) > 0)
+        TRY(buffer_will_read(value->buffer, *ready_on));
+    return make_ready(*ready_on);
+}
+
+const void *jw_borrow(jw_array x)
+{
+    node *value;
+    stream *on;
+    enter(__func__);
+    bool has_memory = lend(x, __func__, &value, &on) == JW_OK && size_of(value) > 0;
+    const void *memory = has_memory ? value->buffer->memory : NULL;
+    leave_status(JW_OK);
+    return memory;
+}
+
+static node *allocate(jw_dtype dtype, const jw_shape *shape)
+{
+    int device;
+    stream *on;
+    buffer *room;
+    if (check_new_array(dtype, shape, &device) != JW_OK)
+        return NULL;
+    node *self = constant(dtype, extents_of(shape), 0, device);
+    if (!self || size_of(self) == 0)
+        return self;
+    if (stream_on(opened_device(device), &on) != JW_OK ||
+        buffer_new(on, bytes_of(self), &room) != JW_OK)
+        return NULL;
+    node_store(self, room);
+    return make_ready(on) == JW_OK ? self : NULL;
+}
+
+jw_array jw_allocate(jw_dtype dtype, jw_shape shape, void **data)
+{
+    enter(__func__);
+    if (!data)
+        return leave(error_value(fail(JW_ERR_ARG, "the place for the address is NULL")));
+    node *made = allocate(dtype, &shape);
+    jw_array result = handle_for(made);
+    *data = made && !is_error_value(result) && size_of(made) ? made->buffer->memory : NULL;
+    return leave(result);
+}
+
+/* ---- Other code's memory, for us. It is one stored vector, seen through views. ---- */
+
+typedef struct {
+    i64 strides[JW_MAX_RANK];
+    i64 below, above; /* how many elements the array reaches on each side of `data` */
+    bool dense;
+} layout;
+
+static jw_status measure(layout *self, const foreign_array *given)
+{
+    *self = (layout){.dense = true};
+    for (i64 i = given->shape.rank - 1, dense = 1, reach; i >= 0; dense *= given->shape.dim[i--]) {
+        i64 last = given->shape.dim[i] - 1;
+        i64 stride = self->strides[i] = given->strides && last > 0 ? given->strides[i] : dense;
+        i64 room = MAX_ELEMENTS / 2 - self->below - self->above;
+        if (__builtin_mul_overflow(stride, last, &reach) || reach > room || reach < -room)
+            return fail(JW_ERR_LIMIT, "the array reaches further than any memory does");
+        *(reach < 0 ? &self->below : &self->above) += llabs(reach);
+        self->dense &= stride == dense;
+    }
+    return JW_OK;
+}
+
+/* Each axis in turn takes windows of what is left of the vector. */
+static node *through_strides(node *x, extents shape, const i64 *strides)
+{
+    for (int i = 0; x && i < shape.rank; i++) {
+        i64 length = shape.dim[i], step = llabs(strides[i]);
+        derivation how = {NODE_WINDOW, 0, (u8)i, step, 1};
+        x = i + 1 < shape.rank ? slide(x, how, length, x->dim[i] - (length - 1) * step)
+            : step             ? slice(x, i, 0, step, length)
+                               : broadcast(x, shape);
+    }
+    for (int i = 0; i < shape.rank; i++)
+        x = strides[i] < 0 ? slice(x, i, shape.dim[i] - 1, -1, shape.dim[i]) : x;
+    return x;
+}
+
+static jw_status check_memory(struct device *owner, const foreign_array *given)
+{
+    if (!given->data)
+        return fail(JW_ERR_ARG, "the memory is NULL");
+    if ((uintptr_t)given->data % dtypes[given->dtype].size != 0)
+        return fail(JW_ERR_ARG, "the address %p is not aligned for %s", given->data,
+                    dtypes[given->dtype].name);
+    return owner->backend->check_address ? owner->backend->check_address(owner, given->data)
+                                         : JW_OK;
+}
+
+static node *over_memory(stream *on, const foreign_array *given, buffer **made)
+{
+    layout lying;
+    if (check_memory(on->device, given) != JW_OK || measure(&lying, given) != JW_OK)
+        return NULL;
+    i64 size = (i64)dtypes[given->dtype].size, used = lying.below + 1 + lying.above;
+    const char *lowest = (const char *)given->data - lying.below * size;
+    i64 skipped =
+        on->device->number == CPU_DEVICE ? 0 : (i64)((uintptr_t)lowest % GPU_ALIGNMENT) / size;
+    node *whole =
+        constant(given->dtype, (extents){1, (i64[]){skipped + used}}, 0, on->device->number);
+    if (!whole || buffer_over(on, lowest - skipped * size, bytes_of(whole), made) != JW_OK)
+        return NULL;
+    node_store(whole, *made);
+    node *vector = slice(whole, 0, skipped, 1, used);
+    return lying.dense ? reshape(vector, extents_of(&given->shape))
+                       : through_strides(vector, extents_of(&given->shape), lying.strides);
+}
+
+/* An empty array keeps nothing, so its buffer is released at once. */
+static node *over_nothing(stream *on, const foreign_array *given, buffer **made)
+{
+    if (buffer_over(on, NULL, 0, made) != JW_OK)
+        return NULL;
+    buffer_release(*made);
+    return constant(given->dtype, extents_of(&given->shape), 0, on->device->number);
+}
+
+jw_array wrap(jw_device device, const foreign_array *given)
+{
+    struct device *owner = device_named(device);
+    stream *on;
+    buffer *memory = NULL;
+    if (!owner || check_new_array(given->dtype, &given->shape, NULL) != JW_OK ||
+        stream_on(owner, &on) != JW_OK)
+        return failure();
+    bool empty = count_of(extents_of(&given->shape)) == 0;
+    jw_array result = handle_for((empty ? over_nothing : over_memory)(on, given, &memory));
+    if (!is_error_value(result))
+        buffer_when_done(memory, given->release, given->context);
+    return result;
+}
+
+jw_array jw_wrap(jw_device device, jw_dtype dtype, jw_shape shape, const void *data,
+                 jw_release_callback *release, void *context)
+{
+    enter(__func__);
+    return leave(wrap(device, &(foreign_array){dtype, shape, NULL, data, release, context}));
+}

@@ -1,0 +1,83 @@
+/* Writing at computed positions. Where those may repeat they are sorted first, so that what lands
+ * on one element is combined in a fixed order. */
+#include "ops/primitives.h"
+
+jw_array scatter(jw_array values, jw_array positions, jw_array target)
+{
+    node *what = array_of(values), *where = what ? array_of(positions) : NULL,
+         *into = where ? array_of(target) : NULL;
+    if (!into)
+        return failure();
+    derivation how = {.kind = NODE_SCATTER};
+    node *result = size_of(what) ? make(how, into->dtype, shape_of(into), what, where, into) : into;
+    return derived(result, how, 3, (jw_array[]){values, positions, target});
+}
+
+static jw_array with_slice(jw_array x, jw_array value, size_t n, const jw_range *ranges)
+{
+    node *target = array_of(x);
+    node *positions = target ? sliced(positions_in(target), n, ranges) : NULL;
+    if (!positions)
+        return failure();
+    return scatter(filled_like(target, shape_of(positions), value), handle_for(positions), x);
+}
+
+jw_array jw_with_slice_n(jw_array x, jw_array value, size_t n, const jw_range *ranges)
+{
+    enter(__func__);
+    return leave(with_slice(x, value, n, ranges));
+}
+
+static node *records_of(node *indices, i64 length)
+{
+    if (check_sortable(size_of(indices)) != JW_OK || check_sortable(length) != JW_OK)
+        return NULL;
+    return sorted_records(cast(indices, JW_U32), iota(JW_U32, shape_of(indices), indices->device),
+                          bits_to_count(length));
+}
+
+static jw_array combine_alike(opcode op, jw_array x, selection chosen, jw_array values)
+{
+    node *what = array_of(values), *into = what ? array_of(x) : NULL, *result = into;
+    derivation how = {NODE_COMBINE, (u8)op, .axes = (u8)chosen.axes};
+    if (into && size_of(what) > 0) {
+        node *records =
+            records_of(array_of(chosen.indices), count_along(shape_of(into), chosen.axes));
+        result = records ? make(how, into->dtype, shape_of(into), what, records, into) : NULL;
+    }
+    return derived(result, how, 3, (jw_array[]){values, chosen.indices, x});
+}
+
+jw_array combine(opcode op, jw_array x, selection chosen, jw_array values)
+{
+    const node *target = array_of(x);
+    jw_shape shape;
+    if (selected_shape(&shape, target, chosen) != JW_OK)
+        return failure();
+    values = filled_like(target, extents_of(&shape), values);
+    jw_dtype dtype = op == OP_scatter ? target->dtype : widened(target->dtype);
+    return as_dtype(combine_alike(op, as_dtype(x, dtype), chosen, as_dtype(values, dtype)),
+                    target->dtype);
+}
+
+static jw_array combine_by(jw_combine how, jw_array x, selection chosen, jw_array values)
+{
+    static const opcode op_for[] = {
+        [JW_SET] = OP_scatter, [JW_ADD] = OP_add, [JW_MIN] = OP_minimum, [JW_MAX] = OP_maximum};
+    if (check_choice(how, JW_MAX, "jw_combine") != JW_OK)
+        return failure();
+    return combine(op_for[how], x, chosen, values);
+}
+
+jw_array(jw_scatter)(jw_array x, jw_array indices, int axis, jw_combine how, jw_array values)
+{
+    enter(__func__);
+    return leave(combine_by(how, x, select_slices(x, indices, axis), values));
+}
+
+jw_array(jw_scatter_along_axis)(jw_array x, jw_array indices, int axis, jw_combine how,
+                                jw_array values)
+{
+    enter(__func__);
+    return leave(combine_by(how, x, select_along_axis(x, indices, axis), values));
+}

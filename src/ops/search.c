@@ -1,0 +1,76 @@
+/* Binary search, written out as gathers, so that it fuses. */
+#include "ops/primitives.h"
+
+/* `yes` where the sorted element at `probe` stays before the value. NaN is greatest. */
+static node *if_before(node *sorted, node *probe, node *values, jw_side side, node *yes, node *no)
+{
+    node *element = elements_at(probe, sorted);
+    node *low = side == JW_LEFT ? values : element, *high = side == JW_LEFT ? element : values;
+    node *ordered = apply(OP_le, low, high, NULL);
+    if (is_float(sorted->dtype))
+        ordered = apply(OP_bitwise_or, ordered, apply(OP_isnan, high, NULL, NULL), NULL);
+    return side == JW_LEFT ? apply(OP_select, ordered, no, yes)
+                           : apply(OP_select, ordered, yes, no);
+}
+
+/* Every element takes the same steps: the answer stays within [first, first + length]. */
+node *insertion_points(node *sorted, node *values, jw_side side)
+{
+    if (!sorted || !values)
+        return NULL;
+    node *first = constant(position_dtype(size_of(sorted)), shape_of(values), 0, values->device);
+    if (size_of(sorted) == 0)
+        return first;
+    for (i64 length = size_of(sorted); length > 1; length -= length / 2) {
+        node *middle = apply_integer(OP_add, first, length / 2);
+        first = if_before(sorted, middle, values, side, middle, first);
+    }
+    return if_before(sorted, first, values, side, apply_integer(OP_add, first, 1), first);
+}
+
+/* Gives an array and the values to look for in it one dtype. */
+static bool meet(node **haystack, node **needles)
+{
+    jw_dtype dtype;
+    if (!*haystack || !*needles || check_same_device(*haystack, *needles) != JW_OK ||
+        common_dtype((node *[]){*haystack, *needles, NULL}, &dtype) != JW_OK)
+        return false;
+    *needles = conform(*needles, dtype, shape_of(*needles), (*haystack)->device);
+    *haystack = cast(*haystack, dtype);
+    return *needles && *haystack;
+}
+
+static node *search(node *sorted, node *values, jw_side side)
+{
+    if (!meet(&sorted, &values) || check_rank(sorted, 1, 1, "the sorted array") != JW_OK ||
+        check_choice(side, JW_RIGHT, "jw_side") != JW_OK)
+        return NULL;
+    return cast(insertion_points(sorted, values, side), JW_I64);
+}
+
+jw_array(jw_searchsorted)(jw_array sorted, jw_array values, jw_side side)
+{
+    enter(__func__);
+    node *haystack = array_of(sorted);
+    return leave(handle_for(search(haystack, handle_value(values), side)));
+}
+
+static node *is_among(node *x, node *sorted)
+{
+    if (!meet(&sorted, &x))
+        return NULL;
+    if (size_of(sorted) == 0)
+        return constant(JW_BOOL, shape_of(x), 0, x->device);
+    node *nearest =
+        apply_integer(OP_minimum, insertion_points(sorted, x, JW_LEFT), size_of(sorted) - 1);
+    return apply(OP_eq, elements_at(nearest, sorted), x, NULL);
+}
+
+jw_array jw_isin(jw_array x, jw_array set)
+{
+    enter(__func__);
+    node *value = handle_value(x);
+    if (value && handle_value(set) && handle_value(set)->weak)
+        return leave(jw_eq(x, set));
+    return leave(handle_for(is_among(value, array_of(jw_sort(flattened(set), 0, JW_ASCENDING)))));
+}
