@@ -8,3 +8,12 @@ target_link_libraries(sgd PRIVATE example_mlp)
 
 add_executable(loop loop.c)
 target_link_libraries(loop PRIVATE jitweld)
+
+add_library(example_support STATIC arguments.c classifier.c convnet.c fashion_mnist.c)
+target_include_directories(example_support PUBLIC .)
+target_link_libraries(example_support PUBLIC jitweld m)
+
+foreach(example cnn)
+  add_executable(${example} ${example}.c)
+  target_link_libraries(${example} PRIVATE example_support)
+endforeach()
