@@ -25,6 +25,13 @@ static uint64_t scramble(uint64_t x)
     return x ^ x >> 31;
 }
 
+uint64_t hash_of(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return scramble(bits);
+}
+
 /* ---- 16-bit floats, which C11 lacks ------------------------------------------------------- */
 
 static uint32_t bits_of(float value)
@@ -62,25 +69,28 @@ static double decode(uint32_t bits, jw_dtype dtype)
 
 /* ---- Inputs ------------------------------------------------------------------------------- */
 
-static float draw(const input *in, int64_t index)
+static double draw(const input *in, int64_t index)
 {
     uint64_t bits = scramble((in->seed + 1) * 0x9E3779B97F4A7C15 + (uint64_t)index);
-    return (float)(in->low + (in->high - in->low) * (double)(bits >> 40) * 0x1p-24);
+    double value = in->low + (in->high - in->low) * (double)(bits >> 40) * 0x1p-24;
+    return in->dtype == JW_I64 ? (double)(int64_t)value : (float)value;
 }
 
 double input_at(const input *in, int64_t index)
 {
-    float value = draw(in, index);
-    return in->dtype == JW_F16 || in->dtype == JW_BF16 ? decode(encode(value, in->dtype), in->dtype)
-                                                       : value;
+    double value = draw(in, index);
+    return in->dtype == JW_F16 || in->dtype == JW_BF16
+               ? decode(encode((float)value, in->dtype), in->dtype)
+               : value;
 }
 
-static void store(void *data, jw_dtype dtype, int64_t index, float value)
+static void store(void *data, jw_dtype dtype, int64_t index, double value)
 {
     switch (dtype) {
+    case JW_I64: ((int64_t *)data)[index] = (int64_t)value; break;
     case JW_F64: ((double *)data)[index] = value; break;
-    case JW_F32: ((float *)data)[index] = value; break;
-    default: ((uint16_t *)data)[index] = encode(value, dtype);
+    case JW_F32: ((float *)data)[index] = (float)value; break;
+    default: ((uint16_t *)data)[index] = encode((float)value, dtype);
     }
 }
 

@@ -7,7 +7,7 @@
 
 typedef struct {
     jw_array array;
-    jw_dtype dtype;
+    jw_dtype dtype; /* a float or i64 */
     uint64_t seed;
     double low, high;
 } input;
@@ -29,6 +29,8 @@ void discard(host_copy copy);
 /* Every index of a small array; of a large one, both ends and a scatter between them. */
 int64_t sample_count(int64_t count);
 int64_t sample_index(int64_t n, int64_t count);
+
+uint64_t hash_of(double value);
 
 /* The relative error that a short computation in this dtype may have. */
 double tolerance_of(jw_dtype dtype);

@@ -23,7 +23,7 @@ static const char usage[] =
     "  --size N      the length of a vector, or the number of points\n"
     "  --shape RxC   the rows and columns of a matrix\n"
     "  --offset N    start the inputs N elements into their buffers\n"
-    "  --batch N     the examples in a step of mlp\n"
+    "  --batch N     the examples in a step of mlp or cnn\n"
     "\n"
     "  --steps N     time each of the first N steps, not the steady state\n"
     "  --cache DIR   use this kernel cache, not an empty one\n"
@@ -33,10 +33,17 @@ static const char usage[] =
     "JITWELD_DEVICE and JITWELD_JIT choose the device and the tiers. The workloads:\n";
 
 static const workload *const workloads[] = {
-    &mlp_workload,           &seed_loop_workload,  &novel_workload,         &gelu_workload,
-    &black_scholes_workload, &adam_workload,       &softmax_workload,       &layernorm_workload,
-    &sq_dist_workload,       &column_sum_workload, &transpose_add_workload, &heat_workload,
-    &kmeans_workload,        &pi_workload,         &matmul_workload,
+    &mlp_workload,           &seed_loop_workload,
+    &novel_workload,         &gelu_workload,
+    &black_scholes_workload, &adam_workload,
+    &softmax_workload,       &layernorm_workload,
+    &sq_dist_workload,       &column_sum_workload,
+    &transpose_add_workload, &heat_workload,
+    &kmeans_workload,        &pi_workload,
+    &matmul_workload,        &sort_workload,
+    &cumsum_workload,        &gather_workload,
+    &scatter_add_workload,   &scatter_add_flat_workload,
+    &cnn_workload,
 };
 
 enum { WORKLOADS = sizeof workloads / sizeof *workloads, EXIT_USAGE = 2 };

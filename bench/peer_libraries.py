@@ -15,10 +15,13 @@ from typing import Any
 Array = Any  # the libraries share an interface but no base class
 Function = Callable[..., Any]
 Step = Callable[[], Any]
+Layer = tuple[Array, Array]  # weights and biases
 
 DTYPES = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"}
 
-WIDTHS = (784, 256, 128, 10)
+IMAGE_SIDE, CLASSES = 28, 10
+WIDTHS = (IMAGE_SIDE**2, 256, 128, CLASSES)  # of mlp
+CHANNELS = (1, 16, 32)  # of cnn
 RATE = 0.01
 MOMENTUM = 0.9
 
@@ -45,6 +48,10 @@ class Peer(ABC):
     def wait(self, result: Any) -> None:
         """Returns once the device has computed `result`."""
 
+    def indices(self, count: int, limit: int) -> Array:
+        """Random integers from 0 to limit - 1, stored on the device."""
+        return self.xp.random.randint(limit, size=count)
+
     def compile(self, function: Function, *, elementwise: bool = False) -> Function:
         return function
 
@@ -61,20 +68,33 @@ class Peer(ABC):
         variance = (centred * centred).mean(-1, keepdims=True)
         return centred / self.xp.sqrt(variance + 1e-5) * gain + bias
 
+    def sort(self, x: Array) -> Array:
+        return self.xp.sort(x)
+
+    def take_rows(self, table: Array, indices: Array) -> Array:
+        return table[indices]
+
+    def add_rows(self, table: Array, indices: Array, values: Array) -> Array:
+        """A new table: like every workload's inputs, the old one stays as it is."""
+        result = table.copy()
+        self.xp.add.at(result, indices, values)
+        return result
+
     def pi(self, points: int) -> Step:
         return self.compile(lambda: count_inside(self.uniform(points), self.uniform(points)))
 
     def mlp(self, batch: int) -> Step:
         raise UnsupportedError("this library has no gradients")
 
+    def cnn(self, batch: int) -> Step:
+        raise UnsupportedError("this workload is written for PyTorch alone")
+
 
 def count_inside(x: Array, y: Array) -> Array:
     return (x**2 + y**2 < 1).sum()
 
 
-def logits_of(
-    layers: list[tuple[Array, Array]], x: Array, affine: Function, relu: Function
-) -> Array:
+def logits_of(layers: list[Layer], x: Array, affine: Function, relu: Function) -> Array:
     for weights, biases in layers[:-1]:
         x = relu(affine(x, weights, biases))
     return affine(x, *layers[-1])
@@ -120,11 +140,16 @@ class Torch(Peer):
 
         super().__init__(dtype)
         torch.set_float32_matmul_precision("highest")  # no TF32
+        torch.backends.cudnn.allow_tf32 = False
+        torch.backends.cudnn.benchmark = True  # tries each algorithm, and keeps the fastest
         self.xp, self.erf, self.device = torch, torch.erf, "cuda:0"
         self.element = getattr(torch, self.dtype)
 
     def uniform(self, *shape: int) -> Array:
         return self.xp.rand(*shape, dtype=self.element, device=self.device)
+
+    def indices(self, count: int, limit: int) -> Array:
+        return self.xp.randint(limit, (count,), device=self.device)
 
     def wait(self, result: Any) -> None:
         self.xp.cuda.synchronize()
@@ -135,21 +160,50 @@ class Torch(Peer):
     def layernorm(self, x: Array, gain: Array, bias: Array) -> Array:
         return self.xp.nn.functional.layer_norm(x, gain.shape, gain, bias)
 
+    def sort(self, x: Array) -> Array:
+        return self.xp.sort(x).values  # it has no way to leave out the positions
+
+    def take_rows(self, table: Array, indices: Array) -> Array:
+        return self.xp.index_select(table, 0, indices)
+
+    def add_rows(self, table: Array, indices: Array, values: Array) -> Array:
+        return self.xp.index_add(table, 0, indices, values)
+
+    def layer(self, outputs: int, *shape: int) -> Layer:
+        return (self.uniform(*shape) - 0.5) * 0.1, self.xp.zeros(outputs, device=self.device)
+
     def mlp(self, batch: int) -> Step:
         torch = self.xp
-        layers = [
-            ((self.uniform(m, n) - 0.5) * 0.1, torch.zeros(n, device=self.device))
-            for m, n in pairwise(WIDTHS)
-        ]
+        layers = [self.layer(n, m, n) for m, n in pairwise(WIDTHS)]
+
+        def logits(x: Array) -> Array:
+            return logits_of(layers, x, lambda h, w, b: torch.addmm(b, h, w), torch.relu)
+
+        return self.training(layers, logits, self.uniform(batch, WIDTHS[0]))
+
+    def cnn(self, batch: int) -> Step:
+        torch, functional = self.xp, self.xp.nn.functional
+        convolutions = [self.layer(n, n, m, 3, 3) for m, n in pairwise(CHANNELS)]
+        linear = self.layer(CLASSES, CLASSES, CHANNELS[-1] * (IMAGE_SIDE // 4) ** 2)
+
+        def logits(x: Array) -> Array:
+            for filters, biases in convolutions:
+                x = torch.relu(functional.conv2d(x, filters, biases, padding=1))
+                x = functional.max_pool2d(x, 2)
+            return functional.linear(x.flatten(1), *linear)
+
+        images = self.uniform(batch, CHANNELS[0], IMAGE_SIDE, IMAGE_SIDE)
+        return self.training([*convolutions, linear], logits, images)
+
+    def training(self, layers: list[Layer], logits: Function, images: Array) -> Step:
+        torch = self.xp
         parameters = [array.requires_grad_() for layer in layers for array in layer]
         optimizer = torch.optim.SGD(parameters, lr=RATE, momentum=MOMENTUM, fused=True)
-        images = self.uniform(batch, WIDTHS[0])
-        labels = torch.randint(WIDTHS[-1], (batch,), device=self.device)
+        labels = self.indices(len(images), CLASSES)
 
         @self.compile
         def loss(x: Array, y: Array) -> Array:
-            logits = logits_of(layers, x, lambda h, w, b: torch.addmm(b, h, w), torch.relu)
-            return torch.nn.functional.cross_entropy(logits, y)
+            return torch.nn.functional.cross_entropy(logits(x), y)
 
         def step() -> None:
             optimizer.zero_grad()
@@ -183,8 +237,8 @@ class TorchGraph(Torch):
             step()
         return graph
 
-    def mlp(self, batch: int) -> Step:
-        step, graph = super().mlp(batch), None
+    def training(self, layers: list[Layer], logits: Function, images: Array) -> Step:
+        step, graph = super().training(layers, logits, images), None
 
         def replay() -> None:
             nonlocal graph
@@ -216,6 +270,9 @@ class Jax(Peer):
         values = self.random.random(shape, dtype="float32")
         return self.jax.device_put(values.astype(self.xp.dtype(self.dtype), copy=False))
 
+    def indices(self, count: int, limit: int) -> Array:
+        return self.jax.device_put(self.random.integers(limit, size=count))  # i32 unless x64 is on
+
     def wait(self, result: Any) -> None:
         # JAX waits for arrays, not for a device.
         self.jax.block_until_ready(self.jax.live_arrays() if result is None else result)
@@ -225,6 +282,9 @@ class Jax(Peer):
 
     def softmax(self, x: Array) -> Array:
         return self.jax.nn.softmax(x, -1)
+
+    def add_rows(self, table: Array, indices: Array, values: Array) -> Array:
+        return table.at[indices].add(values)
 
     def pi(self, points: int) -> Step:
         random = self.jax.random
@@ -243,7 +303,7 @@ class Jax(Peer):
         layers = [((self.uniform(m, n) - 0.5) * 0.1, xp.zeros(n)) for m, n in pairwise(WIDTHS)]
         state = layers, jax.tree.map(xp.zeros_like, layers)
         images = self.uniform(batch, WIDTHS[0])
-        labels = jax.device_put(self.random.integers(WIDTHS[-1], size=batch))
+        labels = self.indices(batch, CLASSES)
 
         def loss(layers: Any, x: Array, y: Array) -> Array:
             logits = logits_of(layers, x, lambda h, w, b: h @ w + b, lambda h: xp.maximum(h, 0))

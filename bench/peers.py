@@ -68,6 +68,10 @@ def mlp(run: Trial) -> Step:
     return run.peer.mlp(run.batch)
 
 
+def cnn(run: Trial) -> Step:
+    return run.peer.cnn(run.batch)
+
+
 def seed_loop(run: Trial) -> Step:
     def update(a: Array, b: Array, factor: float) -> tuple[Array, Array]:
         return a + b / 4, b * factor
@@ -203,6 +207,34 @@ def matmul(run: Trial) -> Step:
     return lambda: left @ right
 
 
+def sort(run: Trial) -> Step:
+    return run.bind(run.peer.sort, run.input(run.size))
+
+
+def cumsum(run: Trial) -> Step:
+    return run.bind(lambda x: x.cumsum(0), run.input(run.size))
+
+
+def gather(run: Trial) -> Step:
+    rows = run.shape[0]
+    return run.bind(run.peer.take_rows, run.input(*run.shape), run.peer.indices(rows, rows))
+
+
+def scatter_into_shorter(run: Trial, values: Array, values_for_each_slot: int) -> Step:
+    rows, *rest = values.shape
+    slots = math.ceil(rows / values_for_each_slot)
+    table, indices = run.input(slots, *rest), run.peer.indices(rows, slots)
+    return run.bind(run.peer.add_rows, table, indices, values)
+
+
+def scatter_add(run: Trial) -> Step:
+    return scatter_into_shorter(run, run.input(*run.shape), 4)
+
+
+def scatter_add_flat(run: Trial) -> Step:
+    return scatter_into_shorter(run, run.input(run.size), 64)
+
+
 Variant = dict[str, Any]
 Workload = Callable[[Trial], Step]
 
@@ -232,6 +264,12 @@ WORKLOADS: dict[Workload, Variant] = {
     kmeans: vector_of(1 << 20),
     pi: {"dtype": "f32", "size": 1 << 28},
     matmul: matrix_of(4096, 4096),
+    sort: vector_of(1 << 26),
+    cumsum: vector_of(1 << 26),
+    gather: matrix_of(1 << 18, 256),
+    scatter_add: matrix_of(1 << 18, 256),
+    scatter_add_flat: vector_of(1 << 26),
+    cnn: {"batch": 128},
 }
 
 ON_VECTORS = (gelu, black_scholes, adam, sq_dist)
@@ -321,7 +359,7 @@ def add_workload_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--size", type=positive, help="a vector's length, or the number of points")
     group.add_argument("--shape", type=shape, metavar="RxC", help="a matrix's rows and columns")
     group.add_argument("--offset", type=non_negative, help="of the inputs in their buffers")
-    group.add_argument("--batch", type=positive, help="the examples in a step of mlp")
+    group.add_argument("--batch", type=positive, help="the examples in a step of mlp or cnn")
 
 
 def variant_given(options: argparse.Namespace) -> Variant:
@@ -367,8 +405,8 @@ def main() -> int:
     add_workload_arguments(parser)
     options = parser.parse_intermixed_args()
     cases = [(each, variant) for variant, workloads in suite_given(options) for each in workloads]
-    if options.peer == "torch-graph":  # the one workload with many small kernels to capture
-        cases = [case for case in cases if case[0] is mlp]
+    if options.peer == "torch-graph":  # the workloads with many small kernels to capture
+        cases = [case for case in cases if case[0] in (mlp, cnn)]
 
     failed = False
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:

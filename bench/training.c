@@ -1,133 +1,126 @@
-/* mlp: one training step of the example's network, checked against backpropagation by hand. */
+/* One training step of each of the examples' networks, checked against backpropagation by hand. */
 #include <math.h>
 #include <stdlib.h>
 
+#include "backprop.h"
+#include "fashion_mnist.h"
 #include "report.h"
 #include "workload.h"
 
 #define RATE 0.01
 
 enum { IMAGES, LABELS };
-enum { LAYERS = MLP_PARAMETERS / 2, WIDEST = MLP_INPUTS };
+enum { PIXELS = IMAGE_SIDE * IMAGE_SIDE };
 
-static int32_t label_of(int64_t example) { return (int32_t)(example * 7 % MLP_CLASSES); }
+/* In both networks, the parameters come as each layer's weights and then its biases. */
+enum { LAYERS = 3 };
+_Static_assert(MLP_PARAMETERS == 2 * LAYERS && CONVNET_PARAMETERS == 2 * LAYERS, "see above");
 
-static void mlp_prepare(trial *run)
+static int32_t label_of(int64_t example) { return (int32_t)(example * 7 % CLASSES); }
+
+static void add_batch(trial *run, jw_shape images)
 {
     int64_t batch = run->variant.batch;
-    add_input(run, IMAGES, jw_dims(batch, MLP_INPUTS));
+    add_input(run, IMAGES, images);
     int32_t *labels = allocate((size_t)batch, sizeof *labels);
     for (int64_t i = 0; i < batch; i++)
         labels[i] = label_of(i);
     run->in[LABELS].array =
         jw_from_host(JW_I32, jw_dims(batch), labels, (size_t)batch * sizeof *labels);
     free(labels);
-    run->net = mlp_create(jw_seed(0));
 }
 
-static outputs mlp_step(trial *run)
+/* ---- Checking a step ---------------------------------------------------------------------- */
+
+static double *download_doubles(jw_array x)
 {
-    mlp_train(&run->net, run->in[IMAGES].array, run->in[LABELS].array, RATE, NULL);
-    return (outputs){0}; /* it evaluates for itself */
+    host_copy copy = download(x);
+    double *values = allocate((size_t)copy.count, sizeof *values);
+    for (int64_t i = 0; i < copy.count; i++)
+        values[i] = copy_at(&copy, i);
+    discard(copy);
+    return values;
 }
 
-/* ---- The same step on the host ------------------------------------------------------------ */
-
-typedef struct {
-    host_copy value, velocity;
-    double *gradient;
-} host_parameter;
-
-/* The parameters come as a layer's weights, then its biases. */
-typedef struct {
-    host_parameter *weights, *biases;
-    int64_t inputs, outputs;
-} host_layer;
-
-static host_layer layer_of(host_parameter *parameters, size_t index)
+static host_parameter download_parameter(jw_array value, jw_array velocity)
 {
-    host_parameter *weights = &parameters[2 * index], *biases = weights + 1;
-    return (host_layer){weights, biases, weights->value.count / biases->value.count,
-                        biases->value.count};
-}
-
-static void forward(host_layer layer, const double *in, double *out, bool rectify)
-{
-    for (int64_t j = 0; j < layer.outputs; j++) {
-        double sum = copy_at(&layer.biases->value, j);
-        for (int64_t i = 0; i < layer.inputs; i++)
-            sum += in[i] * copy_at(&layer.weights->value, i * layer.outputs + j);
-        out[j] = rectify ? fmax(sum, 0) : sum;
-    }
-}
-
-/* Adds to the layer's gradients, and passes the slope back through the ReLU that made `in`. */
-static void backward(host_layer layer, const double *in, const double *out_slope, double *in_slope)
-{
-    for (int64_t j = 0; j < layer.outputs; j++)
-        layer.biases->gradient[j] += out_slope[j];
-    for (int64_t i = 0; i < layer.inputs; i++) {
-        for (int64_t j = 0; j < layer.outputs && in[i] > 0; j++) {
-            layer.weights->gradient[i * layer.outputs + j] += in[i] * out_slope[j];
-            in_slope[i] += out_slope[j] * copy_at(&layer.weights->value, i * layer.outputs + j);
-        }
-    }
-}
-
-static void loss_slope(const double *logits, int32_t label, int64_t batch, double *slope)
-{
-    double total = 0;
-    for (int k = 0; k < MLP_CLASSES; k++)
-        total += exp(logits[k]);
-    for (int k = 0; k < MLP_CLASSES; k++)
-        slope[k] = (exp(logits[k]) / total - (k == label)) / (double)batch;
-}
-
-static void add_example(const trial *run, host_parameter *parameters, int64_t example)
-{
-    double activity[LAYERS + 1][WIDEST] = {0}, slope[LAYERS + 1][WIDEST] = {0};
-    for (int64_t i = 0; i < MLP_INPUTS; i++)
-        activity[0][i] = input_at(&run->in[IMAGES], example * MLP_INPUTS + i);
-    for (size_t k = 0; k < LAYERS; k++)
-        forward(layer_of(parameters, k), activity[k], activity[k + 1], k + 1 < LAYERS);
-    loss_slope(activity[LAYERS], label_of(example), run->variant.batch, slope[LAYERS]);
-    for (size_t k = LAYERS; k-- > 0;)
-        backward(layer_of(parameters, k), activity[k], slope[k + 1], slope[k]);
+    return (host_parameter){jw_size(value), download_doubles(value), download_doubles(velocity),
+                            allocate((size_t)jw_size(value), sizeof(double))};
 }
 
 /* A unit within rounding of its ReLU's kink may fall on either side, which moves a few gradients
  * by far more than rounding. So the velocity is compared as a whole, not element by element.
  * The absolute term is for a network that has learnt its one batch, whose gradients are noise. */
-static void check_parameter(const host_parameter *old, jw_array new_value, jw_array new_velocity)
+static void check_and_discard(host_parameter old, jw_array new_value, jw_array new_velocity)
 {
     host_copy value = download(new_value), velocity = download(new_velocity);
     double error = 0, size = 0;
     for (int64_t i = 0; i < value.count; i++) {
-        double expected = MLP_MOMENTUM * copy_at(&old->velocity, i) + old->gradient[i];
+        double expected = MOMENTUM * old.velocity[i] + old.gradient[i];
         error += fabs(copy_at(&velocity, i) - expected);
         size += fabs(expected);
-        expect_near(&value, i, copy_at(&old->value, i) - RATE * copy_at(&velocity, i), 1e-3);
+        expect_near(&value, i, old.value[i] - RATE * copy_at(&velocity, i), 1e-3);
     }
     if (!(error <= 0.02 * size + 1e-6 * (double)value.count))
         give_up("wrong result: a gradient is off by %.2g of the velocity", error / size);
     discard(value), discard(velocity);
+    free(old.value), free(old.velocity), free(old.gradient);
+}
+
+/* Adds one example's share to the layers' gradients. */
+typedef void backpropagation(const host_layer layers[LAYERS], const double *image, int64_t label,
+                             int64_t batch);
+
+static void check_training(trial *run, const jw_array *parameter, const jw_array *velocity,
+                           backpropagation *add_example)
+{
+    host_layer old[LAYERS];
+    for (size_t k = 0; k < LAYERS; k++)
+        old[k] = (host_layer){download_parameter(parameter[2 * k], velocity[2 * k]),
+                              download_parameter(parameter[2 * k + 1], velocity[2 * k + 1])};
+    for (int64_t example = 0; example < run->variant.batch; example++) {
+        double image[PIXELS];
+        for (int64_t i = 0; i < PIXELS; i++)
+            image[i] = input_at(&run->in[IMAGES], example * PIXELS + i);
+        add_example(old, image, label_of(example), run->variant.batch);
+    }
+    take_step(run);
+    for (size_t k = 0; k < LAYERS; k++) {
+        check_and_discard(old[k].weights, parameter[2 * k], velocity[2 * k]);
+        check_and_discard(old[k].biases, parameter[2 * k + 1], velocity[2 * k + 1]);
+    }
+}
+
+/* ---- mlp ---------------------------------------------------------------------------------- */
+
+static void mlp_prepare(trial *run)
+{
+    add_batch(run, jw_dims(run->variant.batch, PIXELS));
+    run->mlp = mlp_create(jw_seed(0));
+}
+
+static outputs mlp_step(trial *run)
+{
+    mlp_train(&run->mlp, run->in[IMAGES].array, run->in[LABELS].array, RATE, NULL);
+    return (outputs){0}; /* it evaluates for itself */
+}
+
+static void mlp_by_hand(const host_layer layers[LAYERS], const double *image, int64_t label,
+                        int64_t batch)
+{
+    double out[LAYERS][PIXELS], slope[LAYERS + 1][PIXELS] = {0}; /* no layer is wider */
+    dense_forward(&layers[0], image, out[0], true);
+    dense_forward(&layers[1], out[0], out[1], true);
+    dense_forward(&layers[2], out[1], out[2], false);
+    loss_slope(out[2], label, batch, slope[3]);
+    dense_backward(&layers[2], out[1], slope[3], slope[2]);
+    dense_backward(&layers[1], out[0], slope[2], slope[1]);
+    dense_backward(&layers[0], image, slope[1], slope[0]);
 }
 
 static void mlp_check(trial *run)
 {
-    host_parameter old[MLP_PARAMETERS];
-    for (int i = 0; i < MLP_PARAMETERS; i++) {
-        old[i].value = download(run->net.parameter[i]);
-        old[i].velocity = download(run->net.velocity[i]);
-        old[i].gradient = allocate((size_t)old[i].value.count, sizeof(double));
-    }
-    for (int64_t example = 0; example < run->variant.batch; example++)
-        add_example(run, old, example);
-    take_step(run);
-    for (int i = 0; i < MLP_PARAMETERS; i++) {
-        check_parameter(&old[i], run->net.parameter[i], run->net.velocity[i]);
-        discard(old[i].value), discard(old[i].velocity), free(old[i].gradient);
-    }
+    check_training(run, run->mlp.parameter, run->mlp.velocity, mlp_by_hand);
 }
 
 const workload mlp_workload = {
@@ -137,4 +130,47 @@ const workload mlp_workload = {
     .prepare = mlp_prepare,
     .step = mlp_step,
     .check = mlp_check,
+};
+
+/* ---- cnn ---------------------------------------------------------------------------------- */
+
+static void cnn_prepare(trial *run)
+{
+    add_batch(run, jw_dims(run->variant.batch, 1, IMAGE_SIDE, IMAGE_SIDE));
+    run->convnet = convnet_create(jw_seed(0));
+}
+
+static outputs cnn_step(trial *run)
+{
+    convnet_train(&run->convnet, run->in[IMAGES].array, run->in[LABELS].array, RATE, NULL);
+    return (outputs){0}; /* it evaluates for itself */
+}
+
+static void cnn_by_hand(const host_layer layers[LAYERS], const double *image, int64_t label,
+                        int64_t batch)
+{
+    enum { HALF_SIDE = IMAGE_SIDE / POOL_SIDE, WIDEST = FIRST_CHANNELS * HALF_SIDE * HALF_SIDE };
+    double out[LAYERS][WIDEST], slope[LAYERS + 1][WIDEST] = {0};
+    int64_t winners[2][WIDEST];
+    conv_forward(&layers[0], IMAGE_SIDE, image, out[0], winners[0]);
+    conv_forward(&layers[1], HALF_SIDE, out[0], out[1], winners[1]);
+    dense_forward(&layers[2], out[1], out[2], false);
+    loss_slope(out[2], label, batch, slope[3]);
+    dense_backward(&layers[2], out[1], slope[3], slope[2]);
+    conv_backward(&layers[1], HALF_SIDE, out[0], winners[1], slope[2], slope[1]);
+    conv_backward(&layers[0], IMAGE_SIDE, image, winners[0], slope[1], slope[0]);
+}
+
+static void cnn_check(trial *run)
+{
+    check_training(run, run->convnet.parameter, run->convnet.velocity, cnn_by_hand);
+}
+
+const workload cnn_workload = {
+    .name = "cnn",
+    .heeds = BY_BATCH,
+    .defaults = {.batch = 128},
+    .prepare = cnn_prepare,
+    .step = cnn_step,
+    .check = cnn_check,
 };

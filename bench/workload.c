@@ -30,3 +30,9 @@ void add_input_between(trial *run, int slot, jw_shape shape, double low, double 
 }
 
 void add_input(trial *run, int slot, jw_shape shape) { add_input_between(run, slot, shape, 0, 1); }
+
+void add_indices(trial *run, int slot, int64_t count, int64_t limit)
+{
+    run->in[slot] = (input){.dtype = JW_I64, .seed = (uint64_t)slot, .high = (double)limit};
+    upload(&run->in[slot], jw_dims(count), 0);
+}

@@ -4,6 +4,7 @@
 #include <jitweld.h>
 #include <stdbool.h>
 
+#include "convnet.h"
 #include "host.h"
 #include "mlp.h"
 
@@ -29,7 +30,8 @@ typedef struct {
     const workload *workload;
     variant variant;
     input in[MAX_INPUTS];
-    mlp net;
+    mlp mlp;
+    convnet convnet;
     uint64_t steps; /* taken so far */
 } trial;
 
@@ -57,13 +59,18 @@ void check_outputs(trial *run, double scale, reference *const expected[MAX_OUTPU
 void add_input(trial *run, int slot, jw_shape shape);
 void add_input_between(trial *run, int slot, jw_shape shape, double low, double high);
 
-extern const workload mlp_workload;
+/* A vector of `count` i64 values, uniform from 0 to limit - 1. */
+void add_indices(trial *run, int slot, int64_t count, int64_t limit);
+
+extern const workload mlp_workload, cnn_workload;
 extern const workload seed_loop_workload, novel_workload;
 extern const workload gelu_workload, black_scholes_workload, adam_workload, transpose_add_workload,
     heat_workload;
 extern const workload softmax_workload, layernorm_workload, sq_dist_workload, column_sum_workload,
     kmeans_workload, pi_workload;
 extern const workload matmul_workload;
+extern const workload sort_workload, cumsum_workload;
+extern const workload gather_workload, scatter_add_workload, scatter_add_flat_workload;
 
 #define VECTOR_OF(n) .heeds = BY_DTYPE | BY_SIZE | BY_OFFSET, .defaults = {.size = (n)}
 #define MATRIX_OF(r, c) \
