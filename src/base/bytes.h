@@ -14,3 +14,12 @@ typedef struct {
 } byte_buffer;
 
 static inline byte_view view_of(byte_buffer bytes) { return (byte_view){bytes.data, bytes.size}; }
+
+/* Splits up to `most` bytes off the front. */
+static inline byte_view take_bytes(byte_view *rest, size_t most)
+{
+    byte_view front = {rest->data, rest->size < most ? rest->size : most};
+    if (front.size > 0)
+        *rest = (byte_view){(const char *)rest->data + front.size, rest->size - front.size};
+    return front;
+}

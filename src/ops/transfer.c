@@ -1,4 +1,6 @@
 /* Moving elements between the host and a device, and between devices. */
+#include "ops/transfer.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -15,34 +17,48 @@ static jw_status check_bytes(jw_dtype dtype, extents shape, const void *data, si
     return data || !bytes ? JW_OK : fail(JW_ERR_ARG, "the host memory is NULL");
 }
 
-static node *upload(jw_dtype dtype, extents shape, const void *data, int number)
+/* A node whose buffer is yet to be filled, on the stream *on. An empty one has no buffer. */
+static node *unfilled(jw_dtype dtype, extents shape, int device, stream **on)
 {
-    struct device *to = opened_device(number);
-    node *self = constant(dtype, shape, 0, number);
-    stream *on;
+    node *self = constant(dtype, shape, 0, device);
     buffer *values;
     if (!self || size_of(self) == 0)
         return self;
-    if (stream_on(to, &on) != JW_OK || buffer_new(on, bytes_of(self), &values) != JW_OK)
+    if (stream_on(opened_device(device), on) != JW_OK ||
+        buffer_new(*on, bytes_of(self), &values) != JW_OK)
         return NULL;
     node_store(self, values);
+    return self;
+}
+
+static node *upload(jw_dtype dtype, extents shape, const void *data, int device)
+{
+    stream *on = NULL;
+    node *self = unfilled(dtype, shape, device, &on);
+    if (!self || !on)
+        return self;
     unlock_graph();
-    jw_status status = to->backend->upload(on, values->memory, data, values->size);
+    jw_status status = on->device->backend->upload(on, self->buffer->memory, data, bytes_of(self));
     lock_graph();
     return status == JW_OK ? self : NULL;
 }
 
 /* The pin keeps other threads from freeing the buffer, or updating it in place. */
-static jw_status download(node *value, void *out, const char *cause)
+static jw_status make_readable(node *value, const char *cause, stream **on)
 {
-    stream *on;
     node_pin(value);
     if (!temporary(value))
         return JW_ERR_MEMORY;
     TRY(evaluate_with_variables(value, cause));
-    TRY(stream_on(opened_device(value->device), &on));
+    TRY(stream_on(opened_device(value->device), on));
+    return size_of(value) > 0 ? buffer_will_read(value->buffer, *on) : JW_OK;
+}
+
+static jw_status download(node *value, void *out, const char *cause)
+{
+    stream *on;
+    TRY(make_readable(value, cause, &on));
     if (size_of(value) > 0) {
-        TRY(buffer_will_read(value->buffer, on));
         unlock_graph();
         jw_status status =
             on->device->backend->download(on, out, value->buffer->memory, value->buffer->size);
@@ -51,6 +67,89 @@ static jw_status download(node *value, void *out, const char *cause)
     }
     return stream_wait(on);
 }
+
+/* ---- In pieces ---- */
+
+static size_t piece_at(size_t offset, size_t total)
+{
+    return total - offset < PIECE_BYTES ? total - offset : PIECE_BYTES;
+}
+
+jw_status fill_through_host(element_supply supply, stream *on, const buffer *values)
+{
+    char *piece = malloc(piece_at(0, values->size));
+    jw_status status = piece ? JW_OK : fail_no_memory();
+    for (size_t at = 0; at < values->size && status == JW_OK; at += PIECE_BYTES) {
+        size_t bytes = piece_at(at, values->size);
+        status = supply.next(supply.context, piece, bytes);
+        if (status == JW_OK)
+            status = on->device->backend->upload(on, (char *)values->memory + at, piece, bytes);
+    }
+    free(piece);
+    return status;
+}
+
+static jw_status fill_in_place(element_supply supply, stream *on, const buffer *values)
+{
+    TRY(on->device->backend->wait(on)); /* kernels may still use a buffer from the pool */
+    for (size_t at = 0; at < values->size; at += PIECE_BYTES)
+        TRY(supply.next(supply.context, (char *)values->memory + at, piece_at(at, values->size)));
+    return JW_OK;
+}
+
+jw_status upload_from(element_supply supply, jw_dtype dtype, const jw_shape *shape, node **made)
+{
+    int device;
+    stream *on = NULL;
+    lock_graph();
+    bool valid = check_new_array(dtype, shape, &device) == JW_OK;
+    node *self = *made = valid ? unfilled(dtype, extents_of(shape), device, &on) : NULL;
+    unlock_graph();
+    if (!self)
+        return error_latest_status();
+    if (!on)
+        return JW_OK;
+    return (device == CPU_DEVICE ? fill_in_place : fill_through_host)(supply, on, self->buffer);
+}
+
+jw_status reader_open(element_reader *self, node *array, const char *cause)
+{
+    *self = (element_reader){.array = array};
+    TRY(make_readable(array, cause, &self->on));
+    return stream_wait(self->on);
+}
+
+static jw_status fetch_piece(element_reader *self)
+{
+    size_t bytes = piece_at(self->fetched, bytes_of(self->array));
+    if (bytes == 0) {
+        reader_close(self);
+        return JW_OK;
+    }
+    if (!self->piece && !(self->piece = malloc(bytes)))
+        return fail_no_memory();
+    const char *from = (const char *)self->array->buffer->memory + self->fetched;
+    TRY(self->on->device->backend->download(self->on, self->piece, from, bytes));
+    self->fetched += bytes;
+    self->unread = (byte_view){self->piece, bytes};
+    return JW_OK;
+}
+
+jw_status reader_take(element_reader *self, size_t most, byte_view *taken)
+{
+    if (self->unread.size == 0)
+        TRY(fetch_piece(self));
+    *taken = take_bytes(&self->unread, most);
+    return JW_OK;
+}
+
+void reader_close(element_reader *self)
+{
+    free(self->piece);
+    self->piece = NULL;
+}
+
+/* ---- The public functions ---- */
 
 static bool are_all_0_or_1(const u8 *bytes, size_t count)
 {

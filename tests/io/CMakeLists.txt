@@ -1,1 +1,3 @@
-add_unit_test(io_idx test_idx.c ../scratch/scratch.c)
+foreach(topic csv idx npy npz pieces replacement safetensors)
+  add_unit_test(io_${topic} test_${topic}.c loading.c ../scratch/scratch.c)
+endforeach()

@@ -1,11 +1,7 @@
 /* jw_load on IDX files. Each case runs on a plain file and on a gzipped one. */
-#include <jitweld.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
-#include "../scratch/scratch.h"
-
-#define BYTES(literal) (literal), sizeof(literal) - 1
+#include "loading.h"
 
 static const char *const both_files[] = {"data.idx", "data.idx.gz"};
 
@@ -17,30 +13,8 @@ static void write_both(const void *data, size_t size)
 
 static void assert_loads(jw_dtype dtype, jw_shape shape, const void *expected, size_t bytes)
 {
-    char *actual = malloc(bytes + 1);
-    for (int i = 0; i < 2; i++) {
-        jw_array x = jw_load(both_files[i]);
-        jw_shape loaded = jw_shape_of(x);
-        assert_int_equal(jw_dtype_of(x), dtype);
-        assert_int_equal(loaded.rank, shape.rank);
-        assert_memory_equal(loaded.dim, shape.dim, (size_t)shape.rank * sizeof *shape.dim);
-        assert_int_equal(jw_to_host(x, dtype, actual, bytes), JW_OK);
-        assert_memory_equal(actual, expected, bytes);
-        jw_release(x);
-    }
-    free(actual);
-}
-
-static void assert_refused(const char *path, jw_status status, const char *cause)
-{
-    int64_t handles = jw_counter("live_handles");
-    jw_load(path);
-    assert_int_equal(jw_error(), status);
-    assert_contains(jw_error_message(), "jw_load: ");
-    assert_contains(jw_error_message(), path ? path : "NULL");
-    assert_contains(jw_error_message(), cause);
-    assert_int_equal(jw_counter("live_handles"), handles);
-    jw_error_clear();
+    for (int i = 0; i < 2; i++)
+        assert_array(jw_load(both_files[i]), dtype, shape, expected, bytes);
 }
 
 static void assert_both_refused(const void *data, size_t size, jw_status status, const char *cause)
@@ -116,8 +90,8 @@ static void a_file_with_extra_bytes_is_refused(void **state)
 static void a_file_that_declares_too_much_is_refused(void **state)
 {
     (void)state;
-    assert_both_refused(BYTES("\0\0\x08\x02\x40\0\0\0\x40\0\0\0\x07"), JW_ERR_FORMAT,
-                        "declares 1152921504606846976 bytes of data and holds 1");
+    assert_both_refused(BYTES("\0\0\x08\x02\x20\0\0\0\x40\0\0\0\x07"), JW_ERR_FORMAT,
+                        "declares 576460752303423488 bytes of data and holds 1");
     assert_both_refused(BYTES("\0\0\x0e\x02\x80\0\0\0\x80\0\0\0"), JW_ERR_FORMAT,
                         "declares more elements than any file can hold");
 }

@@ -1,0 +1,97 @@
+#include "io/catalog.h"
+
+#include "base/error.h"
+
+static catalog_entry *entry_named(const catalog *self, const char *name, size_t length)
+{
+    catalog_entry *entry;
+    HASH_FIND(hh, self->entries, name, (unsigned)length, entry);
+    return entry;
+}
+
+const catalog_entry *catalog_lookup(const catalog *self, const char *name)
+{
+    return entry_named(self, name, strlen(name));
+}
+
+jw_status catalog_add(catalog *self, const char *name, size_t length, size_t place)
+{
+    catalog_entry *entry = entry_named(self, name, length);
+    if (entry) {
+        entry->repeated = true;
+        return JW_OK;
+    }
+    if (HASH_COUNT(self->entries) == MAX_NAMES)
+        return fail(JW_ERR_LIMIT, "%s has too many names; the limit is %d", self->path, MAX_NAMES);
+    if (!(entry = calloc(1, sizeof *entry + length + 1)))
+        return fail_no_memory();
+    entry->place = place;
+    memcpy(entry->name, name, length);
+    HASH_ADD_KEYPTR(hh, self->entries, entry->name, (unsigned)length, entry);
+    if (entry->hh.tbl)
+        return JW_OK;
+    free(entry);
+    return fail_no_memory();
+}
+
+enum { NAMES_SHOWN = 5, NAME_BYTES_SHOWN = 60 };
+
+typedef struct {
+    char text[NAMES_SHOWN * (NAME_BYTES_SHOWN + 4) + 32];
+} summary;
+
+static summary summarise(const catalog *self)
+{
+    summary names = {"no names"};
+    int used = 0;
+    const catalog_entry *entry = self->entries;
+    for (int i = 0; entry && i < NAMES_SHOWN; i++, entry = entry->hh.next)
+        used +=
+            sprintf(names.text + used, "%s\"%.*s\"", i ? ", " : "", NAME_BYTES_SHOWN, entry->name);
+    if (entry)
+        (void)sprintf(names.text + used, " and %u more", HASH_COUNT(self->entries) - NAMES_SHOWN);
+    return names;
+}
+
+jw_status catalog_find(const catalog *self, const char *name, const catalog_entry **found)
+{
+    if (!name && HASH_COUNT(self->entries) != 1)
+        return fail(JW_ERR_ARG, "%s holds %u arrays, not one; jw_load_named picks among %s",
+                    self->path, HASH_COUNT(self->entries), summarise(self).text);
+    const catalog_entry *entry = *found = name ? catalog_lookup(self, name) : self->entries;
+    if (!entry)
+        return fail(JW_ERR_ARG, "%s has nothing named \"%s\"; it holds %s", self->path,
+                    name ? name : "", summarise(self).text);
+    if (entry->repeated)
+        return fail(JW_ERR_FORMAT, "%s has the name \"%s\" twice", self->path, entry->name);
+    return JW_OK;
+}
+
+char **catalog_names(const catalog *self)
+{
+    size_t count = HASH_COUNT(self->entries), text_bytes = 0;
+    for (const catalog_entry *entry = self->entries; entry; entry = entry->hh.next)
+        text_bytes += strlen(entry->name) + 1;
+    char **names = calloc(1, (count + 1) * sizeof *names + text_bytes), **next = names;
+    if (!names) {
+        fail_no_memory();
+        return NULL;
+    }
+    char *text = (char *)(names + count + 1);
+    for (const catalog_entry *entry = self->entries; entry; entry = entry->hh.next) {
+        *next++ = text;
+        text = stpcpy(text, entry->name) + 1;
+    }
+    return names;
+}
+
+void catalog_empty(catalog *self)
+{
+    catalog_entry *entry = self->entries;
+    HASH_CLEAR(hh, self->entries);
+    while (entry) {
+        catalog_entry *next = entry->hh.next;
+        free(entry);
+        entry = next;
+    }
+}

@@ -1,0 +1,66 @@
+#include "io/csv_format.h"
+
+#include <locale.h>
+
+#include "base/error.h"
+
+static jw_status check_marks(int delimiter, int decimal_mark)
+{
+    static const char delimiters[] = ",;\t |:";
+    if (decimal_mark && decimal_mark != '.' && decimal_mark != ',')
+        return fail(JW_ERR_ARG, "the decimal mark is '.' or ',', not character %d", decimal_mark);
+    if (delimiter < 0 || delimiter > '~' || !strchr(delimiters, delimiter))
+        return fail(JW_ERR_ARG,
+                    "the delimiter is one of , ; | : or a tab or a space, not character %d",
+                    delimiter);
+    if (delimiter && delimiter == decimal_mark)
+        return fail(JW_ERR_ARG, "a comma cannot be both the delimiter and the decimal mark");
+    return JW_OK;
+}
+
+/* The program's own locale may have a decimal comma. This affects only the calling thread. */
+static jw_status enter_c_locale(locale_t *previous)
+{
+    locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!c_locale)
+        return fail_no_memory();
+    *previous = uselocale(c_locale);
+    return JW_OK;
+}
+
+static jw_status leave_c_locale(locale_t previous, jw_status status)
+{
+    freelocale(uselocale(previous));
+    return status;
+}
+
+static jw_status load_csv(load_request *request)
+{
+    jw_load_options *options = &request->options;
+    locale_t previous;
+    TRY(check_marks(options->delimiter, options->decimal_mark));
+    if (!options->dtype)
+        options->dtype = JW_F64;
+    if (options->header_line < 0)
+        return fail(JW_ERR_ARG, "header_line counts from 1, and is %d", options->header_line);
+    if (options->missing_is_nan && !is_float(options->dtype))
+        return fail(JW_ERR_DTYPE, "missing_is_nan needs a float dtype, not %s",
+                    dtypes[options->dtype].name);
+    TRY(enter_c_locale(&previous));
+    return leave_c_locale(previous, csv_load_table(request));
+}
+
+static jw_status save_csv(save_request *request)
+{
+    jw_save_options *options = &request->options;
+    locale_t previous;
+    TRY(check_marks(options->delimiter, options->decimal_mark));
+    if (!options->delimiter && has_extension(request->path, ".tsv"))
+        options->delimiter = '\t';
+    if (!options->delimiter)
+        options->delimiter = options->decimal_mark == ',' ? ';' : ',';
+    TRY(enter_c_locale(&previous));
+    return leave_c_locale(previous, csv_save_table(request));
+}
+
+const file_format csv_format = {"CSV", .has_names = true, load_csv, save_csv};

@@ -1,0 +1,27 @@
+/* From the raw elements that follow a header to an array on the current device. */
+#pragma once
+
+#include "io/source.h"
+#include "ops/transfer.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the formats assume the host's order");
+
+typedef struct {
+    jw_dtype dtype;
+    jw_shape shape;
+    bool big_endian, column_major;
+} array_header;
+
+typedef struct {
+    node *value;
+    bool transposed; /* its axes are in reverse order */
+} loaded_array;
+
+/* Adds an axis to a shape that a header declares, unless it has too many. */
+jw_status declare_axis(const char *name, jw_shape *shape, int64_t length);
+
+jw_status declared_bytes(const char *name, const array_header *header, size_t *bytes);
+jw_status check_declared_size(const char *name, size_t declared, size_t held);
+
+/* The rest of the source must be just those elements, which is checked before allocating. */
+jw_status load_elements(source *from, const array_header *header, loaded_array *loaded);

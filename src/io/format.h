@@ -1,0 +1,65 @@
+/* What each file format provides. load.c and save.c check the arguments, pick a format, and run it
+ * without the graph lock. */
+#pragma once
+
+#include "io/catalog.h"
+#include "io/elements.h"
+
+typedef struct {
+    const char *path;
+    jw_load_options options;
+    size_t count;             /* 0 to fill the catalog and no more */
+    const char *const *names; /* NULL asks for the file's only array */
+    loaded_array *arrays;     /* for the format to fill */
+    catalog contents;         /* likewise, if its arrays have names */
+} load_request;
+
+typedef struct {
+    const char *path; /* for messages */
+    FILE *file;       /* new and empty */
+    jw_save_options options;
+    size_t count;             /* at least 1 */
+    const char *const *names; /* distinct; NULL for one array without a name */
+    element_reader *arrays;
+} save_request;
+
+typedef struct {
+    const char *name;
+    bool has_names;
+    jw_status (*load)(load_request *request);
+    jw_status (*save)(save_request *request); /* NULL if it only loads */
+} file_format;
+
+extern const file_format npy_format, npz_format, safetensors_format, csv_format, idx_format;
+extern const file_format *const file_formats[JW_FORMAT_IDX + 1];
+
+bool has_extension(const char *path, const char *extension);
+
+/* 0 if the extension is unknown. */
+jw_format format_for_saving(const char *path);
+jw_format format_for_loading(const char *path);
+#define KNOWN_EXTENSIONS ".npy, .npz, .safetensors, .csv, .tsv or .txt"
+
+/* ---- Checking arguments ---- */
+
+/* Copies a caller's options, which may be NULL or of another release's size, over zeroed ones. */
+jw_status copy_options(void *ours, size_t size, const void *theirs);
+
+jw_status check_path(const char *path);
+jw_status check_format(jw_format format); /* 0 passes */
+jw_status check_names(size_t n, const char *const *names, const jw_array *arrays);
+jw_status check_has_names(const char *path, const file_format *format);
+
+/* ---- For the formats ---- */
+
+/* The catalog's entry for the request's array i. */
+jw_status find_requested(const load_request *request, size_t i, const catalog_entry **found);
+
+/* An array without a name gets the one that NumPy would give it. */
+static inline const char *name_to_save(const save_request *request, size_t i)
+{
+    return request->names ? request->names[i] : "arr_0";
+}
+
+jw_status write_bytes(const save_request *request, const void *data, size_t size);
+jw_status write_elements(const save_request *request, element_reader *array);

@@ -1,0 +1,233 @@
+/* An .npz file is a zip archive, with a member NAME.npy for each array. */
+#include <errno.h>
+#include <stdlib.h>
+#include <zip.h>
+
+#include "base/error.h"
+#include "io/format.h"
+#include "io/npy.h"
+
+#define SUFFIX ".npy"
+
+/* No deflated stream expands more than this, which bounds the size that a member may declare. */
+enum { MAX_EXPANSION = 1032 };
+
+/* ---- Loading ---- */
+
+static jw_status fail_to_unzip(const char *name, zip_error_t *error)
+{
+    if (zip_error_code_zip(error) == ZIP_ER_MEMORY)
+        return fail_no_memory();
+    if (zip_error_code_zip(error) == ZIP_ER_NOZIP)
+        return fail(JW_ERR_FORMAT, "%s is not a zip archive, or is cut off", name);
+    bool is_io = zip_error_code_zip(error) == ZIP_ER_READ;
+    return fail(is_io ? JW_ERR_IO : JW_ERR_FORMAT, "cannot unzip %s: %s", name,
+                zip_error_strerror(error));
+}
+
+static jw_status read_member(source *self, void *out, size_t size, size_t *count)
+{
+    zip_int64_t got = 1;
+    for (*count = 0; *count < size && got > 0; *count += (size_t)got)
+        if ((got = zip_fread(self->stream, (char *)out + *count, size - *count)) < 0)
+            return fail_to_unzip(self->name, zip_file_get_error(self->stream));
+    return JW_OK;
+}
+
+static jw_status check_member(const char *name, const zip_stat_t *member, size_t archive_bytes)
+{
+    if (member->comp_method != ZIP_CM_STORE && member->comp_method != ZIP_CM_DEFLATE)
+        return fail(JW_ERR_FORMAT, "%s is compressed by zip method %d, not stored or deflated",
+                    name, member->comp_method);
+    size_t packed = member->comp_size < archive_bytes ? member->comp_size : archive_bytes;
+    if (member->size > packed * (member->comp_method == ZIP_CM_DEFLATE ? MAX_EXPANSION : 1))
+        return fail(JW_ERR_FORMAT,
+                    "%s declares %zu bytes, more than its %zu in the archive can hold", name,
+                    (size_t)member->size, packed);
+    return JW_OK;
+}
+
+static jw_status load_member(load_request *request, size_t i, zip_t *archive, size_t archive_bytes)
+{
+    const catalog_entry *entry;
+    zip_stat_t facts;
+    TRY(find_requested(request, i, &entry));
+    member_name name = name_member(request->path, entry->name);
+    if (zip_stat_index(archive, entry->place, 0, &facts) != 0)
+        return fail_to_unzip(name.text, zip_get_error(archive));
+    TRY(check_member(name.text, &facts, archive_bytes));
+    source member = {name.text, facts.size, zip_fopen_index(archive, entry->place, 0), read_member};
+    if (!member.stream)
+        return fail_to_unzip(name.text, zip_get_error(archive));
+    jw_status status = npy_read(&member, &request->arrays[i]);
+    zip_fclose(member.stream);
+    return status;
+}
+
+static jw_status load_members(load_request *request, zip_t *archive, size_t archive_bytes)
+{
+    for (size_t i = 0; i < (size_t)zip_get_num_entries(archive, 0); i++) {
+        const char *name = zip_get_name(archive, i, 0);
+        if (name && has_extension(name, SUFFIX))
+            TRY(catalog_add(&request->contents, name, strlen(name) - strlen(SUFFIX), i));
+    }
+    for (size_t i = 0; i < request->count; i++)
+        TRY(load_member(request, i, archive, archive_bytes));
+    return JW_OK;
+}
+
+static jw_status load_npz(load_request *request)
+{
+    source file;
+    zip_error_t error;
+    TRY(open_file(&file, request->path));
+    zip_error_init(&error);
+    zip_source_t *bytes = zip_source_filep_create(file.stream, 0, -1, &error); /* takes the file */
+    zip_t *archive = bytes ? zip_open_from_source(bytes, ZIP_RDONLY, &error) : NULL;
+    jw_status status =
+        archive ? load_members(request, archive, file.left) : fail_to_unzip(request->path, &error);
+    if (archive)
+        zip_discard(archive);
+    else if (bytes)
+        zip_source_free(bytes);
+    else
+        file.close(&file);
+    zip_error_fini(&error);
+    return status;
+}
+
+/* ---- Saving. libzip pulls each member, and pushes the archive, through callbacks. ---- */
+
+typedef struct {
+    const save_request *request;
+    jw_status status; /* of a callback that failed, which has raised its own error */
+} zip_writer;
+
+typedef struct {
+    zip_writer *writer;
+    npy_header header;
+    byte_view unread_header;
+    element_reader *elements;
+} member_writer;
+
+static zip_int64_t answer(zip_writer *self, jw_status status, size_t result)
+{
+    if (status == JW_OK)
+        return (zip_int64_t)result;
+    self->status = status;
+    return -1;
+}
+
+static zip_int64_t report_error(int code, int system_code, void *data, zip_uint64_t size)
+{
+    return zip_error_to_data(&(zip_error_t){.zip_err = code, .sys_err = system_code}, data, size);
+}
+
+static zip_int64_t give_member_bytes(member_writer *self, void *out, size_t most)
+{
+    byte_view taken = take_bytes(&self->unread_header, most);
+    jw_status status = taken.size ? JW_OK : reader_take(self->elements, most, &taken);
+    if (taken.size)
+        memcpy(out, taken.data, taken.size);
+    return answer(self->writer, status, taken.size);
+}
+
+/* With a fixed date, equal arrays make equal files. */
+static zip_int64_t describe_member(const member_writer *self, zip_stat_t *facts)
+{
+    const time_t early_1980 = 315705600;
+    zip_stat_init(facts);
+    facts->valid = ZIP_STAT_SIZE | ZIP_STAT_MTIME;
+    facts->size = self->header.size + bytes_of(self->elements->array);
+    facts->mtime = early_1980;
+    return sizeof *facts;
+}
+
+static zip_int64_t serve_member(void *context, void *data, zip_uint64_t size,
+                                zip_source_cmd_t command)
+{
+    switch (command) {
+    case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_READABLE;
+    case ZIP_SOURCE_STAT: return describe_member(context, data);
+    case ZIP_SOURCE_READ: return give_member_bytes(context, data, size);
+    case ZIP_SOURCE_ERROR: return report_error(ZIP_ER_INTERNAL, 0, data, size);
+    default: return 0;
+    }
+}
+
+static jw_status seek_archive(const save_request *request, const zip_source_args_seek_t *to)
+{
+    if (fseeko(request->file, to->offset, to->whence) == 0)
+        return JW_OK;
+    return fail(JW_ERR_IO, "cannot write %s: %m", request->path);
+}
+
+/* It says that there is no archive yet, and leaves committing to the caller. */
+static zip_int64_t serve_archive(void *context, void *data, zip_uint64_t size,
+                                 zip_source_cmd_t command)
+{
+    zip_writer *self = context;
+    switch (command) {
+    case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_WRITABLE;
+    case ZIP_SOURCE_STAT: return -1;
+    case ZIP_SOURCE_ERROR: return report_error(ZIP_ER_READ, ENOENT, data, size);
+    case ZIP_SOURCE_WRITE: return answer(self, write_bytes(self->request, data, size), size);
+    case ZIP_SOURCE_SEEK_WRITE: return answer(self, seek_archive(self->request, data), 0);
+    case ZIP_SOURCE_TELL_WRITE: return ftello(self->request->file);
+    default: return 0;
+    }
+}
+
+static jw_status fail_to_zip(const zip_writer *self, zip_t *archive)
+{
+    if (self->status != JW_OK)
+        return self->status;
+    return fail(JW_ERR_IO, "cannot write %s: %s", self->request->path, zip_strerror(archive));
+}
+
+static jw_status add_member(zip_writer *self, zip_t *archive, size_t i, member_writer *member)
+{
+    const save_request *request = self->request;
+    const char *name = name_to_save(request, i);
+    *member = (member_writer){self, .elements = &request->arrays[i]};
+    TRY(npy_header_for(member->elements->array, name_member(request->path, name).text,
+                       &member->header));
+    member->unread_header = (byte_view){member->header.bytes, member->header.size};
+
+    char file_name[MAX_NAME_BYTES + sizeof SUFFIX];
+    (void)snprintf(file_name, sizeof file_name, "%s" SUFFIX, name);
+    zip_source_t *bytes = zip_source_function(archive, serve_member, member);
+    if (!bytes || zip_file_add(archive, file_name, bytes, ZIP_FL_ENC_UTF_8) < 0) {
+        zip_source_free(bytes);
+        return fail_to_zip(self, archive);
+    }
+    u32 level = (u32)request->options.compression;
+    if (zip_set_file_compression(archive, i, level ? ZIP_CM_DEFLATE : ZIP_CM_STORE, level) != 0)
+        return fail_to_zip(self, archive);
+    return JW_OK;
+}
+
+/* On success the archive is closed. */
+static jw_status write_members(zip_writer *self, zip_t *archive, member_writer *members)
+{
+    for (size_t i = 0; i < self->request->count; i++)
+        TRY(add_member(self, archive, i, &members[i]));
+    return zip_close(archive) == 0 ? JW_OK : fail_to_zip(self, archive);
+}
+
+static jw_status save_npz(save_request *request)
+{
+    zip_writer writer = {request};
+    member_writer *members = calloc(request->count, sizeof *members);
+    zip_source_t *bytes = members ? zip_source_function_create(serve_archive, &writer, NULL) : NULL;
+    zip_t *archive = bytes ? zip_open_from_source(bytes, ZIP_CREATE, NULL) : NULL;
+    jw_status status = archive ? write_members(&writer, archive, members) : fail_no_memory();
+    if (!archive)
+        zip_source_free(bytes);
+    else if (status != JW_OK)
+        zip_discard(archive);
+    free(members);
+    return status;
+}
+
+const file_format npz_format = {".npz", .has_names = true, load_npz, save_npz};
