@@ -1,7 +1,9 @@
 /* Trains a small network to tell ten kinds of clothing apart, on the GPU if there is one.
  *
  * Read it from the top: the options, the data, one epoch, and main. The network and its step are
- * in mlp.c. Nothing here names a kernel or a device: Jitweld fuses the array operations, runs them
+ * in mlp.c, and saving it is in checkpoint.c.
+ *
+ * Nothing here names a kernel or a device: Jitweld fuses the array operations, runs them
  * at once on its interpreter, and switches to compiled kernels as those become ready. */
 #include <errno.h>
 #include <getopt.h>
@@ -14,6 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "checkpoint.h"
 #include "mlp.h"
 
 /* ---- 1. The options ----------------------------------------------------------------------- */
@@ -22,18 +25,21 @@
 
 static const char usage[] =
     "usage: sgd [--data DIR] [--epochs N] [--batch N] [--rate R] [--seed N]\n"
+    "           [--save FILE] [--resume FILE]\n"
     "\n"
-    "  --data DIR  the four IDX files of Fashion-MNIST or MNIST, plain or gzipped\n"
-    "              (default: $FASHION_MNIST, else " DEBIAN_DATA ")\n"
-    "  --epochs N  passes over the training set (default 10)\n"
-    "  --batch N   examples in a step (default 128)\n"
-    "  --rate R    the learning rate (default 0.01)\n"
-    "  --seed N    picks the first weights and the shuffles (default 0)\n";
+    "  --data DIR     the four IDX files of Fashion-MNIST or MNIST, plain or gzipped\n"
+    "                 (default: $FASHION_MNIST, else " DEBIAN_DATA ")\n"
+    "  --epochs N     passes over the training set, resumed ones included (default 10)\n"
+    "  --batch N      examples in a step (default 128)\n"
+    "  --rate R       the learning rate (default 0.01)\n"
+    "  --seed N       picks the first weights and the shuffles (default 0)\n"
+    "  --save FILE    after each epoch, write the run to a .safetensors or .npz file\n"
+    "  --resume FILE  go on from such a file, with the same data, batch, rate and seed\n";
 
 enum { EXIT_USAGE = 2 };
 
 typedef struct {
-    const char *data;
+    const char *data, *save, *resume;
     int64_t epochs, batch, seed;
     double rate;
 } options;
@@ -68,6 +74,8 @@ static options parse_options(int argc, char **argv)
         {"batch", required_argument, NULL, 'b'},
         {"rate", required_argument, NULL, 'r'},
         {"seed", required_argument, NULL, 's'},
+        {"save", required_argument, NULL, 'S'},
+        {"resume", required_argument, NULL, 'R'},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
@@ -81,6 +89,8 @@ static options parse_options(int argc, char **argv)
         case 'b': chosen.batch = parse_integer("--batch", optarg, 1, INT32_MAX); break;
         case 'r': chosen.rate = parse_rate(optarg); break;
         case 's': chosen.seed = parse_integer("--seed", optarg, 0, INT64_MAX); break;
+        case 'S': chosen.save = optarg; break;
+        case 'R': chosen.resume = optarg; break;
         case 'h': fputs(usage, stdout); exit(EXIT_SUCCESS);
         default: fputs(usage, stderr); exit(EXIT_USAGE);
         }
@@ -239,6 +249,31 @@ static int64_t growth_of(const char *counter, int64_t *last)
     return *last - before;
 }
 
+/* The sum of the pixels tells one data set from another. */
+static recipe recipe_of(options chosen, dataset data)
+{
+    return (recipe){.seed = chosen.seed,
+                    .batch = chosen.batch,
+                    .rate = chosen.rate,
+                    .data_checksum = jw_item_int(jw_sum(data.images, JW_ALL))};
+}
+
+/* Returns how many epochs the file's run had finished. */
+static int64_t resume(options chosen, recipe how, mlp *net)
+{
+    int64_t finished;
+    if (!checkpoint_load(chosen.resume, how, net, &finished))
+        exit(EXIT_FAILURE);
+    if (finished > chosen.epochs) {
+        fprintf(stderr,
+                "sgd: %s has finished epoch %" PRId64 ", which is past --epochs %" PRId64 "\n",
+                chosen.resume, finished, chosen.epochs);
+        exit(EXIT_FAILURE);
+    }
+    printf("resuming after epoch %" PRId64 "\n", finished);
+    return finished;
+}
+
 int main(int argc, char **argv)
 {
     options chosen = parse_options(argc, argv);
@@ -251,17 +286,22 @@ int main(int argc, char **argv)
     /* Random numbers come from keys. Fold 0 makes the weights, and fold n shuffles epoch n. */
     jw_key key = jw_seed((uint64_t)chosen.seed);
     mlp net = mlp_create(jw_fold(key, 0));
+    recipe how = chosen.save || chosen.resume ? recipe_of(chosen, training) : (recipe){0};
+    int64_t finished = chosen.resume ? resume(chosen, how, &net) : 0;
 
     double steps = ceil((double)training.count / (double)chosen.batch);
     int64_t programs = 0, compiles = 0;
-    result tested = {0};
-    for (int64_t epoch = 1; epoch <= chosen.epochs; epoch++) {
+    result tested = finished == chosen.epochs ? test(&net, held_out, chosen) : (result){0};
+    stop_on_error();
+    for (int64_t epoch = finished + 1; epoch <= chosen.epochs; epoch++) {
         jw_scope scope = jw_begin();
         double start = now_in_microseconds();
         result trained = train(&net, training, chosen, jw_fold(key, (uint64_t)epoch));
         double step_time = (now_in_microseconds() - start) / steps;
         tested = test(&net, held_out, chosen);
         jw_end(scope);
+        if (chosen.save && jw_error() == JW_OK)
+            checkpoint_save(chosen.save, how, &net, epoch);
         stop_on_error();
 
         printf("epoch %2" PRId64 ": loss %.4f, accuracy %.1f%% (held out %.1f%%), ", epoch,

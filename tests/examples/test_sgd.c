@@ -194,13 +194,93 @@ static void another_seed_gives_other_scores(void **state)
     assert_string_not_equal(other.scores, first.scores);
 }
 
-/* ---- Bad input ---------------------------------------------------------------------------- */
+/* ---- Saving and resuming ------------------------------------------------------------------ */
 
-static void assert_rejects(outcome run, const char *path, const char *cause)
+#define run_briefly(...) run_sgd("--data", "my data", "--batch", "32", "--seed", "1", __VA_ARGS__)
+
+static void assert_same_file(const char *a, const char *b)
+{
+    char *in_a = read_text(a), *in_b = read_text(b);
+    assert_int_equal(file_size(a), file_size(b));
+    assert_memory_equal(in_a, in_b, file_size(a));
+    free(in_a);
+    free(in_b);
+}
+
+static void a_resumed_run_ends_with_the_same_bits(void **state)
+{
+    (void)state;
+    const char *const files[][2] = {{"whole.safetensors", "parts.safetensors"},
+                                    {"whole.npz", "parts.npz"}};
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+        const char *whole = files[i][0], *parts = files[i][1];
+        assert_int_equal(run_briefly("--epochs", "3", "--save", whole).status, 0);
+        assert_int_equal(run_briefly("--epochs", "1", "--save", parts).status, 0);
+        outcome rest = run_briefly("--epochs", "3", "--resume", parts, "--save", parts);
+        assert_int_equal(rest.status, 0);
+        assert_contains(rest.out, "resuming after epoch 1\nepoch  2");
+        epoch_line resumed = epoch_of(&rest, EPOCHS), unbroken = epoch_of(&first_run, EPOCHS);
+        assert_string_equal(resumed.scores, unbroken.scores);
+        assert_same_file(whole, parts);
+
+        outcome again = run_briefly("--epochs", "3", "--resume", parts);
+        assert_string_equal(after(again.out, "test accuracy"), after(rest.out, "test accuracy"));
+    }
+}
+
+static void assert_stops(outcome run, const char *path, const char *cause)
 {
     assert_int_equal(run.status, EXIT_FAILURE);
     assert_contains(run.err, path);
     assert_contains(run.err, cause);
+}
+
+static void resuming_another_kind_of_run_is_refused(void **state)
+{
+    (void)state;
+    const char *file = "two.npz";
+    assert_int_equal(run_briefly("--epochs", "2", "--save", file).status, 0);
+    assert_stops(run_briefly("--resume", file, "--seed", "2"), file, "--seed 1, not 2");
+    assert_stops(run_briefly("--resume", file, "--batch", "16"), file, "--batch 32, not 16");
+    assert_stops(run_briefly("--resume", file, "--rate", "0.5"), file, "--rate 0.01, not 0.5");
+    assert_stops(run_briefly("--resume", file, "--epochs", "1"), file, "past --epochs 1");
+
+    assert_int_equal(mkdir("other", S_IRWXU), 0);
+    write_images("other/train-images-idx3-ubyte", 20);
+    write_labels("other/train-labels-idx1-ubyte", 20, 10);
+    write_images("other/t10k-images-idx3-ubyte", 20);
+    write_labels("other/t10k-labels-idx1-ubyte", 20, 10);
+    assert_stops(run_briefly("--resume", file, "--data", "other"), file, "other images");
+}
+
+static void a_wrong_checkpoint_is_named(void **state)
+{
+    (void)state;
+    const char *file = "wrong.safetensors";
+    assert_stops(run_briefly("--resume", file), file, "No such file");
+    assert_stops(run_briefly("--save", "run.bin"), "run.bin", ".safetensors");
+    assert_int_equal(run_briefly("--epochs", "1", "--save", file).status, 0);
+
+    enum { ROOM = 32 };
+    jw_array arrays[ROOM];
+    char **names = jw_names_in(file, NULL);
+    size_t count = 0;
+    for (; names[count]; count++)
+        arrays[count] = jw_zeros(JW_F32, jw_dims(2));
+    assert_int_equal(jw_save_named(file, count, (const char *const *)names, arrays, NULL), JW_OK);
+    free(names);
+    assert_stops(run_briefly("--resume", file), file, "\"w1\" has the wrong shape or dtype");
+    assert_int_equal(jw_save(file, arrays[0]), JW_OK);
+    assert_stops(run_briefly("--resume", file), file, "nothing named \"w1\"");
+    cut_file(file, file_size(file) - 1);
+    assert_stops(run_briefly("--resume", file), file, "cut off");
+}
+
+/* ---- Bad input ---------------------------------------------------------------------------- */
+
+static void assert_rejects(outcome run, const char *path, const char *cause)
+{
+    assert_stops(run, path, cause);
     assert_contains(run.err, "dataset-fashion-mnist");
 }
 
@@ -241,6 +321,7 @@ static void bad_flags_are_named(void **state)
         {"--seed", "99999999999999999999"},
         {"--colour", NULL},
         {"--data", NULL},
+        {"--resume", NULL},
         {"stray", NULL},
     };
     for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
@@ -276,6 +357,9 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_second_run_compiles_nothing),
         cmocka_unit_test(every_tier_gives_the_same_scores),
         cmocka_unit_test(another_seed_gives_other_scores),
+        cmocka_unit_test(a_resumed_run_ends_with_the_same_bits),
+        cmocka_unit_test(resuming_another_kind_of_run_is_refused),
+        cmocka_unit_test(a_wrong_checkpoint_is_named),
         cmocka_unit_test(missing_data_is_named),
         cmocka_unit_test(bad_data_is_named),
         cmocka_unit_test(bad_flags_are_named),
