@@ -14,6 +14,7 @@ foreach(topic IN ITEMS
         matmul
         memory
         pitfalls
+        print
         process
         random
         random_graphs
