@@ -1,8 +1,10 @@
 foreach(topic IN ITEMS
+        bad_arguments
         bad_input
         contractions
         elementwise
         fusion
+        gradient_compositions
         gradient_rules
         gradient_values
         halves
@@ -27,3 +29,7 @@ foreach(topic IN ITEMS
     add_device_test(api_${topic} test_${topic}.c)
 endforeach()
 target_link_libraries(test_api_training PRIVATE example_mlp)
+
+foreach(topic gradient_compositions gradient_rules)
+    target_sources(test_api_${topic} PRIVATE differences.c)
+endforeach()

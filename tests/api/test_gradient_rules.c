@@ -1,10 +1,7 @@
 /* Every gradient rule against central differences, in f64. */
-#include "support/assertions.h"
-#include "support/host_ops.h"
-#include "support/host_reductions.h"
+#include "differences.h"
 
-#define STEP 1e-6
-#define TOLERANCE 1e-6
+#include "support/host_ops.h"
 
 /* ---- Element-wise ops, against differences on the host ------------------------------------- */
 
@@ -54,12 +51,6 @@ typedef struct {
     const op *op[MAX_GRADIENTS];
 } gradient_batch;
 
-/* The weights make each element's cotangent different, which a plain sum would not. */
-static jw_array weighted_sum(jw_array y, jw_array weights)
-{
-    return jw_sum(jw_mul(y, weights), JW_ALL);
-}
-
 static void add_gradients_of(const op *f, rng *random, gradient_batch *batch)
 {
     tensor host[MAX_ARITY], weights = tensor_reals(random, JW_F64, jw_dims(POINTS), 0.5, 2);
@@ -95,67 +86,6 @@ TEST(every_elementwise_op_has_the_right_gradient)
 
 /* ---- Whole functions, against differences of the library's own values ---------------------- */
 
-typedef struct function function;
-struct function {
-    const char *name;
-    jw_array (*apply)(const function *f, jw_array a, jw_array b);
-    jw_shape shapes[2];
-    reduction_kind reduction;
-    axis_set axes;
-    const function *inner;
-};
-
-static jw_array loss_of(const function *f, const jw_array *x)
-{
-    jw_array y = f->apply(f, x[0], x[1]);
-    assert_ok(jw_error());
-    rng random = {2};
-    return weighted_sum(y, upload(tensor_reals(&random, JW_F64, jw_shape_of(y), 0.5, 2)));
-}
-
-static number loss_nudged(const function *f, const tensor *x, number *element, double step)
-{
-    number original = *element;
-    *element += step;
-    jw_scope scope = jw_begin_grad();
-    double loss = jw_item(loss_of(f, (jw_array[]){upload(x[0]), upload(x[1])}));
-    jw_end(scope);
-    *element = original;
-    return loss;
-}
-
-static tensor central_differences(const function *f, const tensor *x, int operand)
-{
-    configure("jit", "off"); /* only the gradient's kernels are worth compiling */
-    tensor slope = tensor_zeros(JW_F64, x[operand].shape);
-    for (int64_t i = 0; i < slope.size; i++) {
-        number *element = &x[operand].at[i];
-        number rise = loss_nudged(f, x, element, STEP) - loss_nudged(f, x, element, -STEP);
-        slope.at[i] = rise / (2 * STEP);
-    }
-    restore_setting("jit");
-    return slope;
-}
-
-static void check_gradients(const function *f)
-{
-    describe("%s of %s and %s", f->name, shape_text(f->shapes[0]), shape_text(f->shapes[1]));
-    rng random = {3};
-    tensor host[2];
-    jw_array x[2], gradients[2];
-    for (int k = 0; k < 2; k++) {
-        host[k] = tensor_reals(&random, JW_F64, f->shapes[k], -1.5, 1.5);
-        x[k] = upload(host[k]);
-    }
-    jw_scope scope = jw_begin_grad();
-    assert_ok(jw_grad(loss_of(f, x), 2, x, gradients));
-    assert_ok(jw_eval_n(2, gradients));
-    tensor got[] = {download(gradients[0]), download(gradients[1])};
-    jw_end(scope);
-    for (int k = 0; k < 2; k++)
-        check_close(HERE, got[k], central_differences(f, host, k), TOLERANCE);
-}
-
 static const jw_range odd_backward = {-1, JW_END, -2}, middle = {1, 3, 1};
 
 static jw_array indices(void) { return jw_reshape(VECTOR(JW_I32, 2, 0, 2, -1), jw_dims(2, 2)); }
@@ -168,13 +98,6 @@ static jw_array network_loss(jw_array x, jw_array w)
 }
 
 /* clang-format off */
-#define FUNCTION(name, expression) \
-    static jw_array name(const function *f, jw_array a, jw_array b) \
-    { \
-        (void)f, (void)b; \
-        return expression; \
-    }
-
 FUNCTION(reduce,      reductions[f->reduction].call(a, library_axes(f->axes)))
 FUNCTION(softmax,     jw_softmax(a, library_axes(f->axes)))
 FUNCTION(product,     jw_mul(a, b))
@@ -193,15 +116,7 @@ FUNCTION(with_slice,  jw_with_slice(a, b, middle, odd_backward))
 FUNCTION(matmul,      jw_matmul(a, b))
 FUNCTION(gram,        jw_matmul(jw_transpose(a), a))
 FUNCTION(network,     network_loss(a, b))
-
-#define OF(f, ...) {.name = #f, .apply = (f), .shapes = {__VA_ARGS__}}
 /* clang-format on */
-
-static void check_all(const function *functions, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        check_gradients(&functions[i]);
-}
 
 TEST(gradients_are_summed_over_broadcasts_and_uses)
 {
@@ -260,14 +175,6 @@ TEST(reductions_have_the_right_gradients)
     }
 }
 
-/* Cubing makes the gradient of even a linear function depend on its input. */
-static jw_array gradient_of_cube(const function *f, jw_array a, jw_array b)
-{
-    jw_array y = f->inner->apply(f->inner, a, b), gradient;
-    assert_ok(jw_grad(jw_sum(jw_mul(y, jw_square(y)), JW_ALL), 1, &a, &gradient));
-    return gradient;
-}
-
 TEST(gradients_have_the_right_gradients)
 {
     static const function functions[] = {
@@ -277,12 +184,7 @@ TEST(gradients_have_the_right_gradients)
         OF(with_slice, SHAPE(4, 5), SHAPE(3)),
         OF(network, SHAPE(3, 4), SHAPE(4, 2)),
     };
-    for (size_t i = 0; i < COUNT(functions); i++) {
-        function second = functions[i];
-        second.apply = gradient_of_cube;
-        second.inner = &functions[i];
-        check_gradients(&second);
-    }
+    check_second_derivatives(functions, COUNT(functions));
 }
 
 int main(void)
