@@ -74,7 +74,19 @@ configure() { CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$@"; }
 # The checks build apart from the demo, whose kernels must suit whatever GPU it finds.
 check_build=$root/build-test
 
+venv=$check_build/venv
+
+# Pinned, so that a new release's new rules or results do not fail an unchanged tree.
+python_packages=(ruff==0.17.8 mypy==2.5.0 numpy==2.4.6 safetensors==0.8.0)
+
+require_venv() {
+    [[ $(cat "$venv/tools" 2>/dev/null) != "${python_packages[*]}" ]] || return 0
+    python3 -m venv "$venv" && "$venv/bin/pip" install --quiet "${python_packages[@]}" &&
+        echo "${python_packages[*]}" >"$venv/tools"
+}
+
+# To test exchange with PyTorch and CuPy too, set JITWELD_PYTHON to a Python that has them.
 configure_for_checks() {
     configure "$check_build" -DJITWELD_WERROR=ON -DJITWELD_CUDA_ARCHS="${JITWELD_CUDA_ARCHS:-90}" \
-        -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+        -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DJITWELD_PYTHON="${JITWELD_PYTHON:-$venv/bin/python}"
 }

@@ -1,4 +1,4 @@
-# A test that exits with this status found no GPU, and shows as skipped.
+# A test that exits with this status found no GPU or lacks a Python package, and shows as skipped.
 set(SKIPPED 77)
 
 # Each run of the suite starts with an empty kernel cache, which its tests then share.
@@ -6,17 +6,22 @@ set(kernel_cache ${CMAKE_CURRENT_BINARY_DIR}/kernel-cache)
 add_test(NAME empty_kernel_cache COMMAND ${CMAKE_COMMAND} -E rm -rf ${kernel_cache})
 set_tests_properties(empty_kernel_cache PROPERTIES FIXTURES_SETUP kernel_cache)
 
-function(run_on_every_device_and_tier name)
+# The remaining arguments are the command.
+function(run_on_every_device name jit)
   foreach(device cpu cuda:0)
     string(REPLACE ":0" "" kind ${device})
-    foreach(jit off sync)
-      add_test(NAME ${name}.${kind}.${jit} COMMAND test_${name})
-      set_tests_properties(${name}.${kind}.${jit} PROPERTIES
-        ENVIRONMENT "JITWELD_DEVICE=${device};JITWELD_JIT=${jit};JITWELD_CACHE_DIR=${kernel_cache}/${name}.${kind}"
-        FIXTURES_REQUIRED kernel_cache
-        SKIP_RETURN_CODE ${SKIPPED}
-        TIMEOUT 600)
-    endforeach()
+    add_test(NAME ${name}.${kind}.${jit} COMMAND ${ARGN})
+    set_tests_properties(${name}.${kind}.${jit} PROPERTIES
+      ENVIRONMENT "JITWELD_DEVICE=${device};JITWELD_JIT=${jit};JITWELD_CACHE_DIR=${kernel_cache}/${name}.${kind}"
+      FIXTURES_REQUIRED kernel_cache
+      SKIP_RETURN_CODE ${SKIPPED}
+      TIMEOUT 600)
+  endforeach()
+endfunction()
+
+function(run_on_every_device_and_tier name)
+  foreach(jit off sync)
+    run_on_every_device(${name} ${jit} test_${name})
   endforeach()
 endfunction()
 
@@ -41,6 +46,6 @@ function(add_unit_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${SKIPPED} TIMEOUT 600)
 endfunction()
 
-foreach(folder support api cache io jit cli examples)
+foreach(folder support api cache io jit cli examples python)
   add_subdirectory(${folder})
 endforeach()

@@ -1,0 +1,66 @@
+"""Sharing memory with NumPy, on the CPU."""
+
+import sys
+
+import numpy as np
+
+import exchange
+import harness
+from dlpack import Export, import_from
+from exchange import GRID
+from harness import assert_same
+from jitweld import Error, upload
+
+
+class NumPy(exchange.Exchange):
+    peer = np
+
+    def to_peer(self, values):
+        return values.copy()
+
+    def from_peer(self, tensor):
+        return tensor.copy()
+
+    def address(self, tensor):
+        return tensor.ctypes.data
+
+    def test_exports_are_read_only(self):
+        self.assertFalse(np.from_dlpack(Export(upload(GRID))).flags.writeable)
+
+    def test_imports_may_overlap_themselves(self):
+        windows = np.lib.stride_tricks.sliding_window_view(GRID, (2, 3), axis=(1, 2))
+        self.check_import(windows, windows)
+
+    def test_an_import_may_start_at_an_offset(self):
+        def move_data_back(tensor):
+            tensor.data -= 64
+            tensor.byte_offset += 64
+
+        assert_same(import_from(GRID[1:], move_data_back)[0], GRID[1:])
+
+    def test_an_import_may_have_no_strides(self):
+        def drop_strides(tensor):
+            tensor.strides = None
+
+        assert_same(import_from(GRID, drop_strides)[0], GRID)
+
+    def test_negative_strides_may_come_divided_as_unsigned(self):
+        """Many releases of CuPy export them so. In bytes they wrap to the right value."""
+
+        def divide_as_unsigned(tensor):
+            tensor.strides[0] = tensor.strides[0] * GRID.itemsize % 2**64 // GRID.itemsize
+
+        assert_same(import_from(GRID[::-1], divide_as_unsigned)[0], GRID[::-1])
+
+    def test_a_refused_import_is_still_the_producers(self):
+        values = np.zeros(3, np.complex64)
+        references = sys.getrefcount(values)
+        with self.assertRaisesRegex(Error, "jw_from_dlpack"):
+            import_from(values)
+        self.assertEqual(sys.getrefcount(values), references)
+
+
+if __name__ == "__main__":
+    if harness.ON_GPU:
+        harness.skip_file("NumPy's arrays are on the CPU")
+    harness.main()
