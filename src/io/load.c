@@ -77,8 +77,6 @@ static jw_status load_named(load_request *request, const char *path, jw_array *a
     for (size_t i = 0; i < request->count; i++)
         if (is_error_value(arrays[i] = finished(request->arrays[i], request->options.dtype)))
             return error_latest_status();
-    for (size_t i = 0; i < request->count; i++)
-        deliver(arrays[i]);
     return JW_OK;
 }
 
@@ -88,11 +86,9 @@ jw_status jw_load_named(const char *path, size_t n, const char *const *names, jw
     enter(__func__);
     load_request request = {.count = n, .names = names};
     jw_status status = load_named(&request, path, arrays, options);
-    for (size_t i = 0; status != JW_OK && arrays && n <= MAX_NAMES && i < n; i++)
-        arrays[i] = error_value(status);
     catalog_empty(&request.contents);
     free(request.arrays);
-    return leave_status(status);
+    return leave_status(deliver_all(status, n, n <= MAX_NAMES ? arrays : NULL));
 }
 
 char **jw_names_in(const char *path, const jw_load_options *options)
