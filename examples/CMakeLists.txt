@@ -13,7 +13,21 @@ add_library(example_support STATIC arguments.c classifier.c convnet.c fashion_mn
 target_include_directories(example_support PUBLIC .)
 target_link_libraries(example_support PUBLIC jitweld m)
 
-foreach(example cnn)
+foreach(example black_scholes cnn heat kmeans pi)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE example_support)
 endforeach()
+
+# nvcc makes only the object, so the project needs no CUDA language and links with its own flags.
+if(TARGET CUDA::cudart_static AND CUDAToolkit_NVCC_EXECUTABLE)
+  add_custom_command(
+    OUTPUT own_kernel.o
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -c -O2 -arch=all-major -I${PROJECT_SOURCE_DIR}/include
+            -MD -MF own_kernel.d ${CMAKE_CURRENT_SOURCE_DIR}/own_kernel.cu -o own_kernel.o
+    DEPENDS own_kernel.cu
+    DEPFILE own_kernel.d
+    VERBATIM)
+  add_executable(own_kernel ${CMAKE_CURRENT_BINARY_DIR}/own_kernel.o)
+  set_target_properties(own_kernel PROPERTIES LINKER_LANGUAGE C)
+  target_link_libraries(own_kernel PRIVATE example_support CUDA::cudart_static stdc++)
+endif()

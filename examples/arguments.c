@@ -19,13 +19,23 @@ int64_t parse_integer(const char *name, const char *text, int64_t least, int64_t
     return value;
 }
 
-double parse_positive(const char *name, const char *text)
+static double parse_above(double bound, const char *wanted, const char *name, const char *text)
 {
     char *end;
     double value = strtod(text, &end);
-    if (*end != '\0' || !isfinite(value) || value <= 0)
-        errx(EXIT_USAGE, "%s needs a positive number, not \"%s\"", name, text);
+    if (end == text || *end != '\0' || !isfinite(value) || value <= bound)
+        errx(EXIT_USAGE, "%s needs %s, not \"%s\"", name, wanted, text);
     return value;
+}
+
+double parse_number(const char *name, const char *text)
+{
+    return parse_above(-INFINITY, "a number", name, text);
+}
+
+double parse_positive(const char *name, const char *text)
+{
+    return parse_above(0, "a positive number", name, text);
 }
 
 void expect_arguments(int argc, char **argv, int least, int most, const char *usage)

@@ -7,6 +7,7 @@ enum { EXIT_USAGE = 2 };
 
 /* `name` is what the message calls the argument. */
 int64_t parse_integer(const char *name, const char *text, int64_t least, int64_t most);
+double parse_number(const char *name, const char *text);
 double parse_positive(const char *name, const char *text);
 
 /* For a program whose arguments are all positional. It also answers --help. */

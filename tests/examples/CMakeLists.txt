@@ -5,6 +5,10 @@ add_executable(test_sgd test_sgd.c ../scratch/scratch.c)
 target_link_libraries(test_sgd PRIVATE jitweld PkgConfig::EXAMPLE_TEST_LIBRARIES)
 add_dependencies(test_sgd sgd)
 
+add_executable(test_examples test_examples.c bands.c program.c ../scratch/scratch.c)
+target_link_libraries(test_examples PRIVATE jitweld m PkgConfig::EXAMPLE_TEST_LIBRARIES)
+add_dependencies(test_examples black_scholes cnn heat kmeans pi)
+
 foreach(device cpu cuda:0)
     string(REGEX REPLACE ":.*" "" kind ${device})
     add_test(NAME sgd.${kind} COMMAND test_sgd $<TARGET_FILE:sgd>)
@@ -13,6 +17,21 @@ foreach(device cpu cuda:0)
     set_tests_properties(sgd.${kind} bench.${kind} PROPERTIES
                          ENVIRONMENT JITWELD_DEVICE=${device} SKIP_RETURN_CODE 77 LABELS ${kind})
 endforeach()
+
+function(run_examples name device)
+    string(REGEX REPLACE ":.*" "" kind ${device})
+    add_test(NAME ${name}.${kind} COMMAND ${ARGN})
+    set_tests_properties(${name}.${kind} PROPERTIES
+        ENVIRONMENT "JITWELD_DEVICE=${device};JITWELD_CACHE_DIR=${kernel_cache}/${name}.${kind}"
+        FIXTURES_REQUIRED kernel_cache SKIP_RETURN_CODE ${SKIPPED} LABELS ${kind} TIMEOUT 600)
+endfunction()
+
+run_examples(examples cpu test_examples $<TARGET_FILE_DIR:cnn>)
+run_examples(examples cuda:0 test_examples $<TARGET_FILE_DIR:cnn>)
+if(TARGET own_kernel)
+    run_examples(own_kernel cuda:0 ${CMAKE_CURRENT_SOURCE_DIR}/test_own_kernel.sh
+                 $<TARGET_FILE:own_kernel> $<TARGET_FILE:bench>)
+endif()
 
 # The build's own flags go along, since a sanitized library needs a sanitized program.
 separate_arguments(c_flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
