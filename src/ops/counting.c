@@ -45,8 +45,10 @@ jw_status jw_unique_all(jw_array x, jw_array *values, jw_array *indices, jw_arra
     describe_runs(x, results);
     jw_status status = check_results(RESULTS, results);
     for (int i = 0; i < RESULTS; i++)
-        if (places[i])
-            deliver_all(status, 1, (*places[i] = results[i], places[i]));
+        if (places[i]) {
+            *places[i] = results[i];
+            deliver_all(status, 1, places[i]);
+        }
     return leave_status(status);
 }
 

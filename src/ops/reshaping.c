@@ -94,7 +94,8 @@ jw_array stretch_along(jw_array x, int axis, i64 copies, i64 each)
     if (!value)
         return failure();
     jw_shape shape = shape_from(shape_of(value));
-    const i64 *d = (jw_shape[]) { shape_around(shape_of(value), only_axis(axis)) } -> dim;
+    jw_shape around = shape_around(shape_of(value), only_axis(axis));
+    const i64 *d = around.dim;
     jw_shape spread = jw_dims(d[0], copies, d[1], each, d[2]);
     if (check_shape(&spread) != JW_OK)
         return failure();
