@@ -23,7 +23,8 @@ typedef enum {
     NODE_SORT,    /* of all the records, by `value` bits */
     NODE_SCAN,    /* by `op` along `axes` */
     NODE_COMBINE, /* input 2, with input 0 combined by `op`, or put by OP_scatter, along `axes`
-                   * where the records input 1 say. Input 0 has one slice for each record. */
+                   * where the records input 1 say. Input 0 has a slice for each record; or it is
+                   * input 1 again, and the records hold the values. */
 
     /* Views of one input. */
     NODE_BROADCAST,

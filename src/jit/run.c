@@ -95,7 +95,7 @@ static routine routine_for(const node *result, const u64 *inputs, void *output)
                      .length = (u64)shape.dim[1],
                      .inner = (u64)shape.dim[2],
                      .count = (u64)(is_update(result) ? size_of(result->input[1]) : shape.dim[1]),
-                     .input = (const void *)inputs[0],
+                     .input = result->input[0] == result->input[1] ? NULL : (const void *)inputs[0],
                      .records = is_update(result) ? (const u64 *)inputs[1] : NULL,
                      .output = output};
 }

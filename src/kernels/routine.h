@@ -17,7 +17,7 @@ typedef struct {
     u8 kind, op, type, element_size, bits;
     u64 outer, length, inner; /* the output's shape: before, along and after its axis */
     u64 count;                /* also the input's length along that axis */
-    const void *input;
+    const void *input;        /* in combining, NULL if the lower halves are the values themselves */
     const u64 *records;
     void *output;
     void *scratch;

@@ -125,7 +125,8 @@ INLINE void combine_ahead(const routine *work, share mine, u64 i, int type, cell
     UNROLL
     for (u64 k = 0; k < AHEAD; k++) {
         bool ends = key_of(records[k]) != key_of(records[k + 1]);
-        values[k] = read_element(work->input, source_of(work, mine, records[k]), size);
+        values[k] = work->input ? read_element(work->input, source_of(work, mine, records[k]), size)
+                                : (u32)records[k];
         olds[k] = ends ? read_element(work->output, target_of(work, mine, records[k]), size) : 0;
     }
     UNROLL

@@ -64,10 +64,11 @@ static jw_array tally(jw_array bins, i64 length, jw_array weights)
     if (each && !same_extents(shape_of(each), shape_of(where)))
         return error_value(fail(JW_ERR_SHAPE, "the weights have shape %s, and the array %s",
                                 name_shape(shape_of(each)).text, name_shape(shape_of(where)).text));
-    node *zeros =
-        constant(each ? total_dtype(each->dtype) : JW_I64, extents_of(&shape), 0, where->device);
-    return combine(OP_add, handle_for(zeros), from_vector(as_dtype(bins, position_dtype(length))),
-                   each ? weights : jw_int(1));
+    jw_dtype dtype = each ? total_dtype(each->dtype) : JW_U32; /* no scatter has more elements */
+    jw_array zeros = handle_for(constant(dtype, extents_of(&shape), 0, where->device));
+    jw_array totals = combine(OP_add, zeros, from_vector(as_dtype(bins, position_dtype(length))),
+                              each ? weights : jw_int(1));
+    return each ? totals : jw_cast(totals, JW_I64);
 }
 
 static jw_status count_bins(jw_array x, i64 *length)

@@ -28,24 +28,30 @@ jw_array jw_with_slice_n(jw_array x, jw_array value, size_t n, const jw_range *r
     return leave(with_slice(x, value, n, ranges));
 }
 
-static node *records_of(node *indices, i64 length)
+/* Fetching single values by their records is slow, so those that fit ride in them. */
+static node *combination(derivation how, node *values, node *indices, node *target)
 {
+    i64 length = count_along(shape_of(target), how.axes);
     if (check_sortable(size_of(indices)) != JW_OK || check_sortable(length) != JW_OK)
         return NULL;
-    return sorted_records(cast(indices, JW_U32), iota(JW_U32, shape_of(indices), indices->device),
-                          bits_to_count(length));
+    bool ride = how.op != OP_scatter && dtypes[values->dtype].size == 4 &&
+                size_of(values) == size_of(indices);
+    node *payloads = ride ? reshape(values, shape_of(indices))
+                          : iota(JW_U32, shape_of(indices), indices->device);
+    node *records = sorted_records(cast(indices, JW_U32), payloads, bits_to_count(length));
+    return records ? make(how, target->dtype, shape_of(target), ride ? records : values, records,
+                          target)
+                   : NULL;
 }
 
 static jw_array combine_alike(opcode op, jw_array x, selection chosen, jw_array values)
 {
-    node *what = array_of(values), *into = what ? array_of(x) : NULL, *result = into;
+    node *what = array_of(values), *where = array_of(chosen.indices), *into = array_of(x);
+    if (!what || !where || !into)
+        return failure();
     derivation how = {NODE_COMBINE, (u8)op, .axes = (u8)chosen.axes};
-    if (into && size_of(what) > 0) {
-        node *records =
-            records_of(array_of(chosen.indices), count_along(shape_of(into), chosen.axes));
-        result = records ? make(how, into->dtype, shape_of(into), what, records, into) : NULL;
-    }
-    return derived(result, how, 3, (jw_array[]){values, chosen.indices, x});
+    return derived(size_of(what) ? combination(how, what, where, into) : into, how, 3,
+                   (jw_array[]){values, chosen.indices, x});
 }
 
 jw_array combine(opcode op, jw_array x, selection chosen, jw_array values)

@@ -2,6 +2,7 @@ foreach(topic IN ITEMS
         bad_input
         contractions
         elementwise
+        exchange
         fusion
         gradient_rules
         gradient_values
@@ -19,6 +20,7 @@ foreach(topic IN ITEMS
         random_graphs
         reductions
         replay
+        routines
         threads
         training
         types

@@ -45,6 +45,15 @@ TEST(views_casts_gathers_and_generators_fuse)
     assert_int_equal(launches_to_evaluate(y), 1);
 }
 
+TEST(joining_padding_and_searching_fuse)
+{
+    jw_array x = stored(jw_dims(8, 8)), edges = VECTOR(JW_F32, -1, 0, 1);
+    jw_array joined = jw_concat(0, jw_neg(x), jw_tril(x, 0), jw_flip(x, JW_ALL));
+    assert_int_equal(launches_to_evaluate(jw_exp(jw_pad(joined, 1, 2, 3, 0))), 1);
+    assert_int_equal(launches_to_evaluate(jw_searchsorted(edges, jw_sin(x), JW_LEFT)), 1);
+    assert_int_equal(launches_to_evaluate(jw_neg(jw_max_pool2d(jw_abs(x), 2, 2, NULL))), 1);
+}
+
 TEST(a_reduction_fuses_with_its_producers_and_consumers)
 {
     jw_array x = stored(jw_dims(64, 100));
@@ -170,6 +179,7 @@ int main(void)
         CASE(nothing_runs_until_it_is_asked_for_and_then_only_once),
         CASE(the_tier_decides_what_is_interpreted),
         CASE(views_casts_gathers_and_generators_fuse),
+        CASE(joining_padding_and_searching_fuse),
         CASE(a_reduction_fuses_with_its_producers_and_consumers),
         CASE(softmax_and_layer_norm_along_rows_are_one_launch),
         CASE(a_small_product_fuses_with_its_consumers),
