@@ -42,8 +42,9 @@ TEST(wrapped_memory_is_kept_for_its_lazy_readers_and_never_written)
         int calls = 0;
         jw_array owner = counting(5);
         jw_array x = wrap_floats((const float *)jw_borrow(owner) + offset, 4, &calls);
-        assert_ok(jw_set(&x, offset ? jw_sub(x, 1) : jw_with_slice(x, 0, jw_span(0, 1))));
-        assert_ok(jw_set(&x, jw_add(x, 10)));
+        jw_scope step = jw_begin();
+        assert_ok(jw_set(&x, jw_add(x, 10 - offset)));
+        jw_end(step);
         assert_int_equal(calls, 0);
         assert_values(x, JW_F32, 10, 11, 12, 13);
         assert_int_equal(calls, 1);
