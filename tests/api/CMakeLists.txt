@@ -3,6 +3,7 @@ foreach(topic IN ITEMS
         bad_input
         contractions
         elementwise
+        exchange
         fusion
         gradient_compositions
         gradient_rules
@@ -22,6 +23,7 @@ foreach(topic IN ITEMS
         random_graphs
         reductions
         replay
+        routines
         threads
         training
         types
