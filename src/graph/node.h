@@ -17,7 +17,8 @@ typedef enum {
     NODE_GATHER,  /* the elements of input 1, of any shape, at the flat positions input 0 */
     NODE_REDUCE,  /* the fold `op` over `axes`, in pieces of `value` elements if that is not 0 */
     NODE_PRODUCT, /* of two batches of matrices, the same in number; no length is 1 */
-    NODE_SCATTER, /* input 2, with input 0 put at the distinct flat positions input 1 */
+    NODE_SCATTER, /* input 2, with input 0 put (`op`) at the distinct flat positions input 1, or
+                   * added at any */
 
     /* Routines; see kernels/routine.h. `axes` are neighbours, and count as one. */
     NODE_SORT,    /* of all the records, by `value` bits */

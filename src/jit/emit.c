@@ -77,7 +77,10 @@ static void emit_structural(emitter *self, int v, instruction step)
         break;
     case OP_store:
     case OP_store_result: line(self, "store(v%d, %s);", step.a, access); break;
-    case OP_scatter: line(self, "scatter(v%d, v%d, %s);", step.a, step.b, access); break;
+    case OP_scatter:
+    case OP_scatter_add:
+        line(self, "%s(v%d, v%d, %s);", ops[step.op].name, step.a, step.b, access);
+        break;
     default: line(self, "accumulate(v%d, v%d, at, %s_%s);", v, step.a, combiner_of(step), type);
     }
 }

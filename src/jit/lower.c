@@ -207,7 +207,7 @@ static void lower_scatter(lowering *self, u32 entry, target array, const path *r
         draft_recipe(&self->kernel, packing(output->dtype), lower_input(self, entry, 0, root));
     value position = lower_input(self, entry, 1, root);
     draft_reaches(&self->kernel, size_of(output));
-    draft_indexed(&self->kernel, OP_scatter, array, bits, position);
+    draft_indexed(&self->kernel, output->op, array, bits, position);
 }
 
 /* Its words after the header are the addresses of its inputs, but for one that it updates. */

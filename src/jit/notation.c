@@ -67,6 +67,8 @@ static bool is_defined_on(instruction step)
 {
     if (step.op == OP_bound)
         return step.type == TYPE_i32 || step.type == TYPE_i64;
+    if (step.op == OP_scatter_add)
+        return step.type != TYPE_f32 && step.type != TYPE_f64;
     return !is_elementwise(step.op) || host_op(step.op, step.type);
 }
 

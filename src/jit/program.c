@@ -26,7 +26,8 @@ int words_of(instruction step)
                digit_words(step.layout, row_digits(step.layout));
     case OP_argument:
     case OP_gather:
-    case OP_scatter: return 1;
+    case OP_scatter:
+    case OP_scatter_add: return 1;
     default: return 0;
     }
 }

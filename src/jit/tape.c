@@ -134,7 +134,7 @@ static bool is_plain_map(const program *source, const tape *script)
     bool plain = source->form.skeleton == SKELETON_MAP && !source->form.wide &&
                  script->slots * GPU_MAP_SLOT_BYTES <= MAX_SLOTS * GPU_SLOT_BYTES;
     for (size_t i = 0; i < source->length; i++)
-        plain &= source->code[i].op != OP_unravel && source->code[i].op != OP_scatter;
+        plain &= source->code[i].op != OP_unravel && source->code[i].op < OP_scatter;
     return plain;
 }
 

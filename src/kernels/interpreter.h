@@ -163,6 +163,7 @@ INLINE void execute(machine *m, cursor *at, instruction step, cell *y,
 #if !MAPS_ONLY
     CASE(unravel, u32): unravel(m->x, m->x, at, access, step.layout); break;
     CASE(scatter, u32): scatter(m->x, y, at, access, step.layout); break;
+    CASE(scatter_add, u32): scatter_add(m->x, y, at, access, step.layout); break;
     CASE(result, u32):  move_to_results(at); break;
     FOLDING_OPS(FOLD_CASES)
     TYPES_RAW(PRODUCT_CASE, product)

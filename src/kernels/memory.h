@@ -220,6 +220,25 @@ INLINE void scatter(const cell *in, const cell *index, const cursor *at, const u
     }
 }
 
+#if ON_GPU
+#define ADD_ATOMICALLY(element, amount) atomicAdd(element, amount)
+#else
+#define ADD_ATOMICALLY(element, amount) __atomic_fetch_add(element, amount, __ATOMIC_RELAXED)
+#endif
+
+INLINE void scatter_add(const cell *in, const cell *index, const cursor *at, const u64 *origin,
+                        int layout)
+{
+    EACH_LANE (l) {
+        if (l % WIDTH >= at->spots[l / WIDTH].live)
+            continue;
+        if (CELL_BITS == 64 && element_size(layout) == 8)
+            ADD_ATOMICALLY(element_u64(*origin, (position)index[l]), (u64)in[l]);
+        else
+            ADD_ATOMICALLY(element_u32(*origin, (position)index[l]), (u32)in[l]);
+    }
+}
+
 /* A trap would kill the GPU's context, so a bad index is noted for the host and replaced by 0. */
 INLINE void bound(cell *out, const cell *index, const cell *least, const cell *length,
                   const cursor *at, const u64 *word, int type)

@@ -154,7 +154,8 @@
     X(fold_minimum, 2)                                                                             \
     X(store,        1) /* a to its access, at every position of the domain */                      \
     X(store_result, 1) /* a to its access, once for each result of the folds */                    \
-    X(scatter,      2) /* a to element b of the array at its word */
+    X(scatter,      2) /* a to element b of the array at its word */                               \
+    X(scatter_add,  2) /* likewise, an integer added atomically to what is there */
 
 /* What only the interpreter's tape holds: X(name). */
 #define CONTROL_OPS(X) X(move) X(sweep) X(result) \

@@ -50,6 +50,3 @@ HOST_TOO u64 workers_for(const routine *work)
     return work->outer *
            (work->kind == ROUTINE_SCAN ? scan_strips(work) : chunks_in(work) * work->inner);
 }
-
-/* From this length on, a GPU's threads share a scan along the last axis. */
-enum { LONG_SCAN = 1024 };

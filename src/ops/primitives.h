@@ -80,6 +80,11 @@ jw_array take(jw_array x, selection chosen);
 /* `op` is OP_add, OP_minimum, OP_maximum, or OP_scatter to overwrite. This checks the values. */
 jw_array combine(opcode op, jw_array x, selection chosen, jw_array values);
 
+/* ---- exact_sums.c: one value for each flat position; positions may repeat ---- */
+
+bool suits_atomic_adds(const node *values, const node *target);
+node *add_atomically(node *values, node *positions, node *target);
+
 /* ---- sort.c and search.c ---- */
 
 /* Records of u32 keys and 32-bit payloads, stably sorted by the keys' low bits. */

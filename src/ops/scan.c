@@ -6,9 +6,9 @@
 /* Along any axis but the last, a GPU has only one thread for each line. */
 static bool is_better_transposed(const node *x, int axis)
 {
-    const i64 lines_that_fill_a_gpu = 8192;
+    const i64 lines_that_fill_a_gpu = 8192, long_line = 1024;
     jw_shape around = shape_around(shape_of(x), only_axis(axis));
-    return around.dim[2] > 1 && around.dim[1] >= LONG_SCAN &&
+    return around.dim[2] > 1 && around.dim[1] >= long_line &&
            around.dim[0] * around.dim[2] < lines_that_fill_a_gpu;
 }
 

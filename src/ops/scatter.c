@@ -8,7 +8,7 @@ jw_array scatter(jw_array values, jw_array positions, jw_array target)
          *into = where ? array_of(target) : NULL;
     if (!into)
         return failure();
-    derivation how = {.kind = NODE_SCATTER};
+    derivation how = {NODE_SCATTER, OP_scatter};
     node *result = size_of(what) ? make(how, into->dtype, shape_of(into), what, where, into) : into;
     return derived(result, how, 3, (jw_array[]){values, positions, target});
 }
@@ -34,6 +34,8 @@ static node *combination(derivation how, node *values, node *indices, node *targ
     i64 length = count_along(shape_of(target), how.axes);
     if (check_sortable(size_of(indices)) != JW_OK || check_sortable(length) != JW_OK)
         return NULL;
+    if (how.op == OP_add && length == size_of(target) && suits_atomic_adds(values, target))
+        return add_atomically(values, indices, target);
     bool ride = how.op != OP_scatter && dtypes[values->dtype].size == 4 &&
                 size_of(values) == size_of(indices);
     node *payloads = ride ? reshape(values, shape_of(indices))

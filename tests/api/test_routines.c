@@ -1,5 +1,8 @@
 /* Sorts, scans and scatters: at the sizes where they change their method, and as steps of a plan.
  */
+#include <float.h>
+#include <math.h>
+
 #include "support/assertions.h"
 #include "support/tiers.h"
 
@@ -33,9 +36,9 @@ static void assert_all_equal(jw_array x, const double *want)
 /* Sums of small integers are exact in any order. */
 TEST(scans_are_right_at_every_depth_of_the_tree_of_tiles)
 {
-    static const jw_shape shapes[] = {SHAPE(3, 1023),   SHAPE(3, 1024),    SHAPE(2, 6145),
-                                      SHAPE(3, 200001), SHAPE(1, 6500003), SHAPE(2, 5000, 3),
-                                      SHAPE(2, 11, 37)};
+    static const jw_shape shapes[] = {
+        SHAPE(3, 63),   SHAPE(3, 64),     SHAPE(5, 300),     SHAPE(3, 1023),    SHAPE(3, 4000),
+        SHAPE(2, 6145), SHAPE(3, 200001), SHAPE(1, 6500003), SHAPE(2, 5000, 3), SHAPE(2, 11, 37)};
     for (size_t i = 0; i < 2 * COUNT(shapes); i++) {
         jw_shape shape = shapes[i / 2];
         jw_array x = integers(i % 2 ? JW_F32 : JW_I64, shape, -2, 4);
@@ -59,8 +62,8 @@ TEST(a_scatter_adds_runs_of_every_length)
 {
     static const struct {
         int64_t bins, indices, width;
-    } cases[] = {{5, 32, 1},     {5, 33, 3},       {1, 40000, 1},   {1, 40000, 2},
-                 {3, 1025, 130}, {1000, 40000, 1}, {70000, 5000, 5}};
+    } cases[] = {{5, 32, 1},     {5, 33, 3},       {1, 40000, 1},    {1, 40000, 2},
+                 {3, 1025, 130}, {1000, 40000, 1}, {70000, 5000, 5}, {4099, 140001, 1}};
     for (size_t i = 0; i < COUNT(cases); i++) {
         int64_t bins = cases[i].bins, count = cases[i].indices, width = cases[i].width;
         describe("case %zu", i);
@@ -74,6 +77,41 @@ TEST(a_scatter_adds_runs_of_every_length)
         assert_all_equal(jw_scatter(x, indices, 0, JW_ADD, values), want);
         start_afresh();
     }
+}
+
+/* So many values for each element are added as integers. */
+TEST(a_scatter_of_many_floats_is_exact_and_keeps_special_values)
+{
+    enum { BINS = 4096, VALUES = 32 * BINS };
+    static const struct {
+        float values[3], old, want;
+    } bins[] = {{{1e30F, 1, -1e30F}, 2, 3},
+                {{0x1p-149F, 0x1p-126F, -0x3p-149F}, 0, 0x1p-126F - 0x2p-149F},
+                {{FLT_MAX, FLT_MAX, -FLT_MAX}, 0, FLT_MAX},
+                {{FLT_MAX, FLT_MAX}, 0, INFINITY},
+                {{-INFINITY, -INFINITY, 5}, 0, -INFINITY},
+                {{INFINITY, 5}, 1, INFINITY},
+                {{INFINITY, -INFINITY}, 0, NAN},
+                {{NAN, -NAN}, 0, NAN},
+                {{1}, NAN, NAN},
+                {{-0.0F, -0.0F, -0.0F}, -0.0F, -0.0F}};
+    tensor old = tensor_zeros(JW_F32, jw_dims(BINS)), want = tensor_zeros(JW_F32, jw_dims(BINS));
+    tensor values = tensor_zeros(JW_F32, jw_dims(VALUES));
+    for (size_t i = 0; i < COUNT(bins); i++) {
+        old.at[i] = bins[i].old;
+        want.at[i] = bins[i].want;
+        for (size_t k = 0; k < VALUES / BINS; k++)
+            values.at[i + k * BINS] = k < 3 ? bins[i].values[k] : -0.0F;
+    }
+    jw_array indices = jw_remainder(jw_arange(JW_I64, VALUES), BINS);
+    assert_same(jw_scatter(upload(old), indices, 0, JW_ADD, upload(values)), want);
+}
+
+TEST(a_scatter_of_integers_counts_every_one)
+{
+    jw_array bins = jw_remainder(jw_arange(JW_I32, 300000), 5000);
+    assert_values(jw_unique(jw_bincount(bins, (jw_array){0}, 0)), JW_I64, 60);
+    assert_values(jw_unique(jw_bincount(bins, jw_full_like(bins, -3), 0)), JW_I64, -180);
 }
 
 TEST(a_scatter_into_a_variable_costs_no_copy_of_it)
@@ -129,6 +167,8 @@ int main(void)
         CASE(scans_are_right_at_every_depth_of_the_tree_of_tiles),
         CASE(a_running_sum_does_not_stall),
         CASE(a_scatter_adds_runs_of_every_length),
+        CASE(a_scatter_of_many_floats_is_exact_and_keeps_special_values),
+        CASE(a_scatter_of_integers_counts_every_one),
         CASE(a_scatter_into_a_variable_costs_no_copy_of_it),
         CASE(a_scatter_may_read_the_array_that_it_updates),
         CASE(the_tiers_give_the_same_bits),

@@ -25,7 +25,7 @@ TEST(a_jw1_manifest_still_compiles)
         "jw1 map ", "jw1 along ",      "jw1 down ",   "jw1 product ",    "; argument ",
         "; load ",  "; index ",        "; product ",  "; unravel ",      "; gather ",
         "; bound ", "; fold_add ",     "; fold_mul ", "; fold_maximum ", "; fold_minimum ",
-        "; store ", "; store_result ", "; scatter "};
+        "; store ", "; store_result ", "; scatter ",  "; scatter_add "};
     for (size_t i = 0; i < COUNT(words); i++)
         assert_true(count_in_file(SAMPLE, words[i]) > 0);
     jitweld(0, "warm", SAMPLE);

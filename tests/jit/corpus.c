@@ -87,6 +87,8 @@ static void plan_indexing(void)
     plan_together(jw_take(x, rows, 0));
     plan_together(jw_with_slice(x, 1, jw_span(1, 3)));
     plan_together(gradient(jw_take(x, rows, 0), x));
+    plan_together(jw_scatter(jw_zeros(JW_I32, jw_dims(4096)), rows, 0, JW_ADD, 1),
+                  jw_scatter(jw_zeros(JW_I64, jw_dims(4096)), rows, 0, JW_ADD, 1));
 }
 
 void plan_corpus(void)
