@@ -101,7 +101,8 @@ static jw_status create(replacement *self)
     return fail_no_memory();
 }
 
-/* Only root can give a file away, but a member of the old group can keep that. */
+/* Only root can give a file away, but a member of the old group can keep that. Another group must
+ * not gain the old one's rights. */
 static jw_status inherit(const replacement *self, const struct stat *old)
 {
     int file = fileno(self->file);

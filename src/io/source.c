@@ -33,6 +33,8 @@ jw_status open_file(source *self, const char *path)
     *self = (source){path, 0, fopen(path, "rbe"), read_file, close_file};
     if (!self->stream)
         return fail(JW_ERR_IO, "cannot open %s: %m", path);
+    (void)setvbuf(self->stream, NULL, _IONBF,
+                  0); /* reads are large, and go straight to their place */
     jw_status status = measure_file(self);
     if (status != JW_OK)
         close_file(self);

@@ -270,7 +270,7 @@ static void a_wrong_checkpoint_is_named(void **state)
     assert_int_equal(jw_save_named(file, count, (const char *const *)names, arrays, NULL), JW_OK);
     free(names);
     assert_stops(run_briefly("--resume", file), file, "\"w1\" has the wrong shape or dtype");
-    assert_int_equal(jw_save(file, arrays[0]), JW_OK);
+    assert_int_equal(jw_save(file, jw_int(0)), JW_OK);
     assert_stops(run_briefly("--resume", file), file, "nothing named \"w1\"");
     cut_file(file, file_size(file) - 1);
     assert_stops(run_briefly("--resume", file), file, "cut off");
