@@ -49,22 +49,6 @@ jw_format format_for_loading(const char *path) { return format_by_extension(path
 
 /* ---- Checking arguments ---- */
 
-jw_status copy_options(void *ours, size_t size, const void *theirs)
-{
-    enum { MAX_OPTIONS_BYTES = 4096 };
-    if (!theirs)
-        return JW_OK;
-    size_t their_size = *(const size_t *)theirs;
-    if (their_size < sizeof their_size || their_size > MAX_OPTIONS_BYTES)
-        return fail(JW_ERR_ARG, "the options' size is %zu; set it to sizeof the struct",
-                    their_size);
-    for (size_t i = size; i < their_size; i++)
-        if (((const char *)theirs)[i] != 0)
-            return fail(JW_ERR_ARG, "the options set a field that this release does not have");
-    memcpy(ours, theirs, their_size < size ? their_size : size);
-    return JW_OK;
-}
-
 jw_status check_path(const char *path)
 {
     return path ? JW_OK : fail(JW_ERR_ARG, "the path is NULL");

@@ -42,9 +42,6 @@ jw_format format_for_loading(const char *path);
 
 /* ---- Checking arguments ---- */
 
-/* Copies a caller's options, which may be NULL or of another release's size, over zeroed ones. */
-jw_status copy_options(void *ours, size_t size, const void *theirs);
-
 jw_status check_path(const char *path);
 jw_status check_format(jw_format format); /* 0 passes */
 jw_status check_names(size_t n, const char *const *names, const jw_array *arrays);

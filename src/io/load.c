@@ -8,7 +8,7 @@ static jw_status start_request(load_request *request, const char *path,
     jw_load_options *options = &request->options;
     request->path = request->contents.path = path;
     TRY(check_path(path));
-    TRY(copy_options(options, sizeof *options, given));
+    TRY(read_options(options, sizeof *options, given, "jw_load_options"));
     TRY(check_format(options->format));
     if (!options->format)
         options->format = format_for_loading(path);
@@ -75,10 +75,7 @@ static jw_status load_named(load_request *request, const char *path, jw_array *a
         return fail_no_memory();
     TRY(read_named(request, path, options));
     for (size_t i = 0; i < request->count; i++)
-        if (is_error_value(arrays[i] = finished(request->arrays[i], request->options.dtype)))
-            return error_latest_status();
-    for (size_t i = 0; i < request->count; i++)
-        deliver(arrays[i]);
+        arrays[i] = finished(request->arrays[i], request->options.dtype);
     return JW_OK;
 }
 
@@ -88,8 +85,7 @@ jw_status jw_load_named(const char *path, size_t n, const char *const *names, jw
     enter(__func__);
     load_request request = {.count = n, .names = names};
     jw_status status = load_named(&request, path, arrays, options);
-    for (size_t i = 0; status != JW_OK && arrays && n <= MAX_NAMES && i < n; i++)
-        arrays[i] = error_value(status);
+    status = deliver_all(status, n <= MAX_NAMES ? n : 0, arrays);
     catalog_empty(&request.contents);
     free(request.arrays);
     return leave_status(status);

@@ -89,7 +89,7 @@ static jw_status open_and_write(save_request *request, const jw_array *arrays)
 static jw_status save(save_request *request, const jw_array *arrays, const jw_save_options *options)
 {
     TRY(check_path(request->path));
-    TRY(copy_options(&request->options, sizeof request->options, options));
+    TRY(read_options(&request->options, sizeof request->options, options, "jw_save_options"));
     TRY(choose_format(request));
     if (request->count == 0)
         return fail(JW_ERR_ARG, "cannot save %s: there are no arrays", request->path);

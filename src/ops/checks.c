@@ -75,10 +75,10 @@ jw_status read_options(void *options, size_t size, const void *given, const char
     if (!given)
         return JW_OK;
     if (given_size < sizeof(size_t) || given_size > largest)
-        return fail(JW_ERR_ARG, "a %s must start with its size, not %zu", type, given_size);
+        return fail(JW_ERR_ARG, "the options' size is %zu; set it to sizeof(%s)", given_size, type);
     for (size_t i = size; i < given_size; i++)
         if (((const char *)given)[i])
-            return fail(JW_ERR_ARG, "this release does not know every field of the %s", type);
+            return fail(JW_ERR_ARG, "the %s sets a field that this release does not have", type);
     memcpy(options, given, given_size < size ? given_size : size);
     return JW_OK;
 }

@@ -4,6 +4,7 @@
 
 #include "device/foreign.h"
 #include "ops/caller.h"
+#include "ops/transfer.h"
 
 /* Where other code has no streams, it can only be ordered by waiting. */
 static jw_status make_ready(stream *on)
@@ -36,13 +37,7 @@ jw_status lend(jw_array x, const char *cause, node **stored, stream **ready_on)
         return not_ok(error_latest_status());
     if (value->weak)
         return fail(JW_ERR_DTYPE, "a weak scalar has no memory; cast it first");
-    node_pin(value);
-    if (!temporary(value))
-        return JW_ERR_MEMORY;
-    TRY(evaluate_with_variables(value, cause));
-    TRY(stream_on(opened_device(value->device), ready_on));
-    if (size_of(value) > 0)
-        TRY(buffer_will_read(value->buffer, *ready_on));
+    TRY(make_readable(value, cause, ready_on));
     return make_ready(*ready_on);
 }
 
@@ -60,18 +55,11 @@ const void *jw_borrow(jw_array x)
 static node *allocate(jw_dtype dtype, const jw_shape *shape)
 {
     int device;
-    stream *on;
-    buffer *room;
+    stream *on = NULL;
     if (check_new_array(dtype, shape, &device) != JW_OK)
         return NULL;
-    node *self = constant(dtype, extents_of(shape), 0, device);
-    if (!self || size_of(self) == 0)
-        return self;
-    if (stream_on(opened_device(device), &on) != JW_OK ||
-        buffer_new(on, bytes_of(self), &room) != JW_OK)
-        return NULL;
-    node_store(self, room);
-    return make_ready(on) == JW_OK ? self : NULL;
+    node *self = unfilled(dtype, extents_of(shape), device, &on);
+    return self && on && make_ready(on) != JW_OK ? NULL : self;
 }
 
 jw_array jw_allocate(jw_dtype dtype, jw_shape shape, void **data)

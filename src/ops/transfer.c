@@ -17,8 +17,7 @@ static jw_status check_bytes(jw_dtype dtype, extents shape, const void *data, si
     return data || !bytes ? JW_OK : fail(JW_ERR_ARG, "the host memory is NULL");
 }
 
-/* A node whose buffer is yet to be filled, on the stream *on. An empty one has no buffer. */
-static node *unfilled(jw_dtype dtype, extents shape, int device, stream **on)
+node *unfilled(jw_dtype dtype, extents shape, int device, stream **on)
 {
     node *self = constant(dtype, shape, 0, device);
     buffer *values;
@@ -44,7 +43,7 @@ static node *upload(jw_dtype dtype, extents shape, const void *data, int device)
 }
 
 /* The pin keeps other threads from freeing the buffer, or updating it in place. */
-static jw_status make_readable(node *value, const char *cause, stream **on)
+jw_status make_readable(node *value, const char *cause, stream **on)
 {
     node_pin(value);
     if (!temporary(value))

@@ -3,6 +3,12 @@
 
 #include "graph/node.h"
 
+/* A node whose buffer is yet to be filled, on the stream *on. An empty one has neither. */
+node *unfilled(jw_dtype dtype, extents shape, int device, stream **on);
+
+/* Stores the node, and orders it before what the call in progress enqueues on *on. */
+jw_status make_readable(node *value, const char *cause, stream **on);
+
 /* A multiple of every element's size, and small enough to stay in the host's cache. */
 enum { PIECE_BYTES = 1 << 20 };
 
