@@ -8,7 +8,7 @@ static jw_status start_request(load_request *request, const char *path,
     jw_load_options *options = &request->options;
     request->path = request->contents.path = path;
     TRY(check_path(path));
-    TRY(copy_options(options, sizeof *options, given));
+    TRY(read_options(options, sizeof *options, given, "jw_load_options"));
     TRY(check_format(options->format));
     if (!options->format)
         options->format = format_for_loading(path);
@@ -75,8 +75,7 @@ static jw_status load_named(load_request *request, const char *path, jw_array *a
         return fail_no_memory();
     TRY(read_named(request, path, options));
     for (size_t i = 0; i < request->count; i++)
-        if (is_error_value(arrays[i] = finished(request->arrays[i], request->options.dtype)))
-            return error_latest_status();
+        arrays[i] = finished(request->arrays[i], request->options.dtype);
     return JW_OK;
 }
 
@@ -86,9 +85,10 @@ jw_status jw_load_named(const char *path, size_t n, const char *const *names, jw
     enter(__func__);
     load_request request = {.count = n, .names = names};
     jw_status status = load_named(&request, path, arrays, options);
+    status = deliver_all(status, n <= MAX_NAMES ? n : 0, arrays);
     catalog_empty(&request.contents);
     free(request.arrays);
-    return leave_status(deliver_all(status, n, n <= MAX_NAMES ? arrays : NULL));
+    return leave_status(status);
 }
 
 char **jw_names_in(const char *path, const jw_load_options *options)
