@@ -84,6 +84,18 @@ TEST(any_diagonal_is_valid)
     assert_values(jw_triu(ones(2, 2), INT64_MIN), JW_F32, 1, 1, 1, 1);
 }
 
+TEST(an_empty_array_may_have_a_very_long_axis)
+{
+    jw_array x = ones(0, TWO_TO(40));
+    assert_shape(jw_tril(x, TWO_TO(35)), 0, TWO_TO(40));
+    assert_shape(jw_concat(1, x, x), 0, TWO_TO(41));
+    assert_shape(jw_pad_by(x, 1, 1, 0, JW_WRAP), 0, TWO_TO(40) + 1);
+    assert_shape(jw_argsort(x, 1, JW_ASCENDING), 0, TWO_TO(40));
+    assert_shape(jw_cumsum(x, 1), 0, TWO_TO(40));
+    assert_shape(jw_nonzero(x), 2, 0);
+    assert_shape(jw_take(x, integers(TWO_TO(39)), 1), 0, 1);
+}
+
 TEST(random_draws)
 {
     jw_key key = jw_seed(1);
@@ -182,16 +194,18 @@ TEST(padding_and_repeating)
 {
     jw_array x = ones(3);
     assert_refused(jw_pad(x, 0, -1, 0, 0), JW_ERR_ARG, "jw_pad", "-1");
-    assert_refused(jw_pad(x, 0, INT64_MAX, INT64_MAX, 0), JW_ERR_LIMIT, "jw_pad");
+    assert_refused(jw_pad(x, 0, INT64_MAX, INT64_MAX, 0), JW_ERR_ARG, "jw_pad");
+    assert_refused(jw_pad(longest(), 0, 1, TWO_TO(59), 0), JW_ERR_LIMIT, "jw_pad");
     assert_refused(jw_pad(x, 0, 1, 1, ones(2)), JW_ERR_SHAPE, "jw_pad", "(2,)");
     assert_refused(jw_pad(VECTOR(JW_U8, 1), 0, 1, 1, -1), JW_ERR_DTYPE, "jw_pad", "-1");
     assert_refused(jw_pad_by(x, 0, 0, INT64_MIN, JW_WRAP), JW_ERR_ARG, "jw_pad_by");
-    assert_refused(jw_pad_by(x, 0, INT64_MAX, 1, JW_WRAP), JW_ERR_LIMIT, "jw_pad_by");
+    assert_refused(jw_pad_by(x, 0, INT64_MAX, 1, JW_WRAP), JW_ERR_ARG, "jw_pad_by");
     assert_refused(jw_pad_by(ones(0), 0, 1, 0, JW_REFLECT), JW_ERR_SHAPE, "jw_pad_by", "(0,)");
     assert_refused(jw_repeat(x, -1, 0), JW_ERR_ARG, "jw_repeat", "-1");
     assert_refused(jw_repeat(x, integers(2, -1, 2), 0), JW_ERR_ARG, "jw_repeat", "-1");
     assert_refused(jw_repeat(x, 1.5, 0), JW_ERR_DTYPE, "jw_repeat", "f32");
     assert_refused(jw_repeat(x, integers(1, 2), 0), JW_ERR_SHAPE, "jw_repeat", "(2,)");
+    assert_refused(jw_repeat(x, UINT64_MAX, 0), JW_ERR_LIMIT, "jw_repeat");
     assert_refused(jw_repeat(x, INT64_MAX, 0), JW_ERR_LIMIT, "jw_repeat");
     assert_refused(jw_repeat(x, integers(INT64_MAX, INT64_MAX, 4), 0), JW_ERR_LIMIT, "jw_repeat");
 }
@@ -246,11 +260,12 @@ TEST(sorting_and_counting)
     assert_refused(jw_isin(bins, VECTOR(JW_U64, 1)), JW_ERR_DTYPE, "jw_isin", "u64");
     assert_refused(jw_bincount(ones(2), NONE, 0), JW_ERR_DTYPE, "jw_bincount", "f32");
     assert_refused(jw_bincount(integers(3, -1), NONE, 0), JW_ERR_INDEX, "jw_bincount");
-    assert_refused(jw_bincount(integers(INT64_MAX), NONE, 0), JW_ERR_LIMIT, "jw_bincount");
-    assert_refused(jw_bincount(VECTOR(JW_U64, UINT64_MAX), NONE, 0), JW_ERR_LIMIT, "jw_bincount");
+    assert_refused(jw_bincount(integers(INT64_MAX), NONE, 0), JW_ERR_INDEX, "jw_bincount");
+    assert_refused(jw_bincount(VECTOR(JW_U64, UINT64_MAX), NONE, 0), JW_ERR_INDEX, "jw_bincount");
+    assert_refused(jw_bincount(bins, NONE, INT64_MAX), JW_ERR_LIMIT, "jw_bincount");
     assert_refused(jw_bincount(bins, NONE, -1), JW_ERR_ARG, "jw_bincount", "-1");
     assert_refused(jw_bincount(bins, ones(3), 0), JW_ERR_SHAPE, "jw_bincount", "(2,)", "(3,)");
-    assert_refused(jw_histogram(x, NONE, ones(1)), JW_ERR_SHAPE, "jw_histogram", "(1,)");
+    assert_refused(jw_histogram(x, NONE, ones(1)), JW_ERR_SHAPE, "jw_histogram", "1");
     assert_refused(jw_histogram(x, NONE, x), JW_ERR_SHAPE, "jw_histogram", "(4, 6)");
     assert_refused(jw_histogram(x, ones(6), bins), JW_ERR_SHAPE, "jw_histogram", "(6,)");
 }
@@ -269,14 +284,14 @@ TEST(what_cannot_be_stored_is_an_error)
 TEST(paired_axes)
 {
     jw_array x = ones(4, 6), truths = jw_ones(JW_BOOL, jw_dims(2));
-    assert_refused(jw_tensordot(x, x, 1, NULL, NULL), JW_ERR_SHAPE, "jw_tensordot", "(4, 6)");
+    assert_refused(jw_tensordot(x, x, 1, NULL, NULL), JW_ERR_SHAPE, "jw_tensordot", "6", "4");
     assert_refused(jw_tensordot(x, x, 3, NULL, NULL), JW_ERR_ARG, "jw_tensordot", "3");
     assert_refused(jw_tensordot(x, x, SIZE_MAX, NULL, NULL), JW_ERR_ARG, "jw_tensordot");
     assert_refused(jw_tensordot(x, x, 1, (int[]){5}, NULL), JW_ERR_ARG, "jw_tensordot", "5");
     assert_refused(jw_tensordot(x, x, 2, (int[]){0, -2}, NULL), JW_ERR_ARG, "jw_tensordot");
     assert_refused(jw_tensordot(deepest(), x, 0, NULL, NULL), JW_ERR_LIMIT, "jw_tensordot", "10");
     assert_refused(jw_tensordot(longest(), x, 0, NULL, NULL), JW_ERR_LIMIT, "jw_tensordot");
-    assert_refused(jw_vecdot(x, ones(1), -1), JW_ERR_SHAPE, "jw_vecdot", "(4, 6)", "(1,)");
+    assert_refused(jw_vecdot(x, ones(1), -1), JW_ERR_SHAPE, "jw_vecdot", "6", "1");
     assert_refused(jw_vecdot(x, ones(3, 6), -1), JW_ERR_SHAPE, "jw_vecdot", "3");
     assert_refused(jw_vecdot(truths, truths, 0), JW_ERR_DTYPE, "jw_vecdot", "bool");
 }
@@ -448,6 +463,7 @@ int main(void)
         CASE(ranges_of_numbers),
         CASE(matrices_and_grids),
         CASE(any_diagonal_is_valid),
+        CASE(an_empty_array_may_have_a_very_long_axis),
         CASE(random_draws),
         CASE(axes_must_exist),
         CASE(enums_must_be_known),

@@ -52,11 +52,36 @@ def computed(rng, values, dtype):
     return jw.where(upload(np.ones(values.shape, bool)), x, jw.zeros(dtype, ())), values
 
 
+def rolled(rng, values, dtype):
+    shift = int(rng.integers(1, 5))
+    flat = jw.roll(upload(np.roll(values.ravel(), -shift), dtype), 0, shift)
+    return jw.reshape(flat, values.shape), values
+
+
+def reshaped(rng, values, dtype):
+    """No strides can say this."""
+    x, _ = transposed(rng, values.reshape(values.shape[::-1]), dtype)
+    return jw.reshape(x, values.shape), values
+
+
+def joined(rng, values, dtype):
+    parts = np.split(values.ravel(), [rng.integers(values.size + 1)])
+    flat = jw.concat_n(0, 2, [upload(part, dtype) for part in parts])
+    return jw.reshape(flat, values.shape), values
+
+
+def gathered(rng, values, dtype):
+    order = rng.permutation(values.size)
+    positions = upload(np.argsort(order).reshape(values.shape))
+    return jw.take(upload(values.ravel()[order], dtype), positions, 0), values
+
+
 def stored_view(rng, values, dtype):
     x, values = stepped(rng, values, dtype)
     evaluate(x)
     return x, values
 
 
-KEEPING_VALUES = [dense, transposed, stepped, backwards, computed, stored_view]
-LAYOUTS = [*KEEPING_VALUES, dense, broadcast, constant]
+VIEWS = [transposed, stepped, backwards, rolled, reshaped]
+KEEPING_VALUES = [dense, *VIEWS, joined, gathered, computed, stored_view]
+LAYOUTS = [*KEEPING_VALUES, dense, dense, broadcast, broadcast, constant]

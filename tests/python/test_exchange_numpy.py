@@ -59,6 +59,16 @@ class NumPy(exchange.Exchange):
             import_from(values)
         self.assertEqual(sys.getrefcount(values), references)
 
+    def test_a_tensor_that_makes_no_sense_is_refused(self):
+        fields = [("major", 2), ("device_type", 4), ("lanes", 4), ("bits", 24), ("code", 99)]
+        fields += [("ndim", -1), ("ndim", 9), ("shape", None), ("data", None), ("byte_offset", 1)]
+        for field, value in fields:
+            with self.subTest(field), self.assertRaisesRegex(Error, "jw_from_dlpack"):
+                import_from(GRID, lambda tensor, f=field, v=value: setattr(tensor, f, v))
+        for field, value in [("shape", -1), ("shape", 2**62), ("strides", 2**59)]:
+            with self.subTest(field), self.assertRaisesRegex(Error, "jw_from_dlpack"):
+                import_from(GRID, lambda t, f=field, v=value: getattr(t, f).__setitem__(0, v))
+
 
 if __name__ == "__main__":
     if harness.ON_GPU:

@@ -44,7 +44,6 @@ def take(t):
 @case("scatter", "scatter_along_axis")
 def scatter(t):
     how = t.pick(["SET", *COMBINERS])
-    how = "MAX" if how == "ADD" and t.dtype() is BOOL else how
     filling = terms if how == "ADD" else wild
     x = t.array(shape=t.shape(1, 3), filling=filling)
     axis = t.axis(x.values.ndim)
