@@ -93,12 +93,22 @@ typedef struct {
     bool dense;
 } layout;
 
+/* Some releases of CuPy divide a negative stride in bytes by the element's size as if it had no
+ * sign. Multiplying back in 64 bits restores the sign, and changes no stride that memory could
+ * hold. */
+static i64 stride_along(const foreign_array *given, i64 axis)
+{
+    i64 stride = given->strides[axis], size = (i64)dtypes[given->dtype].size;
+    u64 bytes;
+    return __builtin_mul_overflow(stride, size, &bytes) ? stride : (i64)bytes / size;
+}
+
 static jw_status measure(layout *self, const foreign_array *given)
 {
     *self = (layout){.dense = true};
     for (i64 i = given->shape.rank - 1, dense = 1, reach; i >= 0; dense *= given->shape.dim[i--]) {
         i64 last = given->shape.dim[i] - 1;
-        i64 stride = self->strides[i] = given->strides && last > 0 ? given->strides[i] : dense;
+        i64 stride = self->strides[i] = given->strides && last > 0 ? stride_along(given, i) : dense;
         i64 room = MAX_ELEMENTS / 2 - self->below - self->above;
         if (__builtin_mul_overflow(stride, last, &reach) || reach > room || reach < -room)
             return fail(JW_ERR_LIMIT, "the array reaches further than any memory does");
