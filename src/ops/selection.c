@@ -31,6 +31,9 @@ static jw_array nonzero(jw_array x)
     const node *value = array_of(x);
     if (!value || check_rank(value, 1, JW_MAX_RANK, "the array") != JW_OK)
         return failure();
+    if (size_of(value) == 0) /* its lengths may not fit the dtype of its positions */
+        return handle_for(
+            constant(JW_I64, (extents){2, (i64[]){value->rank, 0}}, 0, value->device));
     jw_array rest = true_positions(as_dtype(x, JW_BOOL)), coordinates[JW_MAX_RANK];
     for (int axis = value->rank - 1; axis > 0; axis--) {
         coordinates[axis] = jw_remainder(rest, value->dim[axis]);
