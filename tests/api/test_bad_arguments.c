@@ -205,7 +205,7 @@ TEST(padding_and_repeating)
     assert_refused(jw_repeat(x, integers(2, -1, 2), 0), JW_ERR_ARG, "jw_repeat", "-1");
     assert_refused(jw_repeat(x, 1.5, 0), JW_ERR_DTYPE, "jw_repeat", "f32");
     assert_refused(jw_repeat(x, integers(1, 2), 0), JW_ERR_SHAPE, "jw_repeat", "(2,)");
-    assert_refused(jw_repeat(x, UINT64_MAX, 0), JW_ERR_LIMIT, "jw_repeat");
+    assert_refused(jw_repeat(x, UINT64_MAX, 0), JW_ERR_DTYPE, "jw_repeat");
     assert_refused(jw_repeat(x, INT64_MAX, 0), JW_ERR_LIMIT, "jw_repeat");
     assert_refused(jw_repeat(x, integers(INT64_MAX, INT64_MAX, 4), 0), JW_ERR_LIMIT, "jw_repeat");
 }
@@ -261,7 +261,7 @@ TEST(sorting_and_counting)
     assert_refused(jw_bincount(ones(2), NONE, 0), JW_ERR_DTYPE, "jw_bincount", "f32");
     assert_refused(jw_bincount(integers(3, -1), NONE, 0), JW_ERR_INDEX, "jw_bincount");
     assert_refused(jw_bincount(integers(INT64_MAX), NONE, 0), JW_ERR_INDEX, "jw_bincount");
-    assert_refused(jw_bincount(VECTOR(JW_U64, UINT64_MAX), NONE, 0), JW_ERR_INDEX, "jw_bincount");
+    assert_refused(jw_bincount(VECTOR(JW_U64, UINT64_MAX), NONE, 0), JW_ERR_DTYPE, "jw_bincount");
     assert_refused(jw_bincount(bins, NONE, INT64_MAX), JW_ERR_LIMIT, "jw_bincount");
     assert_refused(jw_bincount(bins, NONE, -1), JW_ERR_ARG, "jw_bincount", "-1");
     assert_refused(jw_bincount(bins, ones(3), 0), JW_ERR_SHAPE, "jw_bincount", "(2,)", "(3,)");

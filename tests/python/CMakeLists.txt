@@ -1,5 +1,12 @@
-set(JITWELD_PYTHON python3 CACHE STRING "A Python with numpy and safetensors, for tests/python")
-set(runner ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${JITWELD_PYTHON} $<TARGET_FILE:jitweld>)
+find_program(JITWELD_PYTHON python3 DOC "A Python with numpy and safetensors, for tests/python")
+if(JITWELD_PYTHON)
+  set(runner env JITWELD_LIBRARY=$<TARGET_FILE:jitweld>
+             ${JITWELD_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/run.py)
+else()
+  set(runner sh -c "exit ${SKIPPED}")
+endif()
+
+set(packages_for_files safetensors)
 
 # Only these meet kernels that no other test compiles.
 set(also_compiled functions large)
@@ -7,8 +14,9 @@ set(also_compiled functions large)
 file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
 foreach(script ${scripts})
   string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" topic ${script})
-  run_on_every_device(python_${topic} off ${runner} ${script})
+  set(command ${runner} ${script} ${packages_for_${topic}})
+  run_on_every_device(python_${topic} off ${command})
   if(topic IN_LIST also_compiled)
-    run_on_every_device(python_${topic} sync ${runner} ${script})
+    run_on_every_device(python_${topic} sync ${command})
   endif()
 endforeach()

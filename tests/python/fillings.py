@@ -34,6 +34,12 @@ def wild(rng, dtype, shape):
     return cast(sprinkle(rng, values, special_floats(dtype), [0, 0.3, 0.8]), dtype)
 
 
+def with_a_sign(rng, dtype, shape):
+    """Anything but NaN, whose sign is not promised."""
+    values = wild(rng, dtype, shape)
+    return np.where(np.isnan(values), np.ones_like(values), values)
+
+
 def small(rng, dtype, shape):
     """Few and finite values, so that ties are common and sums are exact in any order."""
     values = rng.integers(0 if dtype in (BOOL, *UNSIGNED) else -4, 5, shape)

@@ -2,37 +2,28 @@
 
 import faulthandler
 import gc
-import importlib.util
 import os
-import sys
 import unittest
 
 import numpy as np
 
 from dtypes import BF16, FLOATS, cast, dtype_of, epsilon
 from jitweld import download, jw
+from skipping import skip_file
 
 __unittest = True  # keeps this file's frames out of failure reports
 
-EXIT_SKIPPED = 77
-ON_GPU = os.environ.get("JITWELD_DEVICE", "cuda" if jw.gpu_count() else "cpu") != "cpu"
+ON_GPU = (os.environ.get("JITWELD_DEVICE") or ("cuda" if jw.gpu_count() else "cpu")) != "cpu"
 COMPILES_EVERY_KERNEL = os.environ.get("JITWELD_JIT") == "sync"
 
 
-def skip_file(reason):
-    print("skipped:", reason)
-    sys.exit(EXIT_SKIPPED)
-
-
-def import_or_skip(name):
-    if not importlib.util.find_spec(name):
-        skip_file(f"{name} is not installed")
-    return importlib.import_module(name)
+def require_device():
+    if ON_GPU and jw.gpu_count() == 0:
+        skip_file("there is no GPU")
 
 
 def main():
-    if ON_GPU and jw.gpu_count() == 0:
-        skip_file("there is no GPU")
+    require_device()
     faulthandler.enable()
     np.seterr(all="ignore")
     unittest.main(warnings="ignore")

@@ -4,8 +4,9 @@ import contextlib
 
 import exchange
 import harness
+from skipping import import_or_skip, skip_file
 
-cupy = harness.import_or_skip("cupy")
+cupy = import_or_skip("cupy")
 
 
 class CuPy(exchange.Exchange):
@@ -31,5 +32,5 @@ class CuPy(exchange.Exchange):
 
 if __name__ == "__main__":
     if not harness.ON_GPU:
-        harness.skip_file("CuPy's arrays are on a GPU")
+        skip_file("CuPy's arrays are on a GPU")
     harness.main()

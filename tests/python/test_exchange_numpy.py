@@ -10,6 +10,7 @@ from dlpack import Export, import_from
 from exchange import GRID
 from harness import assert_same
 from jitweld import Error, upload
+from skipping import skip_file
 
 
 class NumPy(exchange.Exchange):
@@ -72,5 +73,5 @@ class NumPy(exchange.Exchange):
 
 if __name__ == "__main__":
     if harness.ON_GPU:
-        harness.skip_file("NumPy's arrays are on the CPU")
+        skip_file("NumPy's arrays are on the CPU")
     harness.main()

@@ -8,8 +8,9 @@ from dlpack import Export, import_from
 from dtypes import BF16
 from exchange import GRID
 from harness import ON_GPU, assert_same
+from skipping import import_or_skip, skip_file
 
-torch = harness.import_or_skip("torch")
+torch = import_or_skip("torch")
 
 
 class PyTorch(exchange.Exchange):
@@ -45,5 +46,5 @@ class PyTorch(exchange.Exchange):
 
 if __name__ == "__main__":
     if ON_GPU and not torch.cuda.is_available():
-        harness.skip_file("PyTorch finds no GPU")
+        skip_file("PyTorch finds no GPU")
     harness.main()

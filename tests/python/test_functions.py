@@ -17,7 +17,6 @@ from trial import CASES, Trial
 __unittest = True  # the message says all that a traceback would
 
 SEEDS = 130  # ten for each dtype
-COMPILED_SAMPLE = 48
 
 for module in pkgutil.iter_modules(cases.__path__):
     importlib.import_module(f"cases.{module.name}")
@@ -33,14 +32,14 @@ NOT_ARRAY_FUNCTIONS = {
 
 
 def chosen_seeds():
-    """The seeds for each function. Where every kernel is compiled, a sample gets one each."""
+    """The seeds for each function. Where every kernel is compiled, most get one each."""
     if wanted := os.environ.get("JITWELD_TEST_SEEDS"):
         return dict.fromkeys(CASES, range(int(wanted)))
     if not harness.COMPILES_EVERY_KERNEL:
         return dict.fromkeys(CASES, range(SEEDS))
     rng = random.Random(1)
     candidates = sorted(CASES.keys() - elementwise.FUNCTIONS.keys())  # tests/api compiles those
-    return {name: [rng.randrange(SEEDS)] for name in rng.sample(candidates, COMPILED_SAMPLE)}
+    return {name: [rng.randrange(SEEDS)] for name in candidates}
 
 
 class Functions(harness.TestCase):

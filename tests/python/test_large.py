@@ -169,6 +169,10 @@ class Scatters(Large):
         kinds = [("MIN", F64), ("MAX", I32)]
         self.for_each(self.check_scatter, [(*kind, *s) for kind in kinds for s in SCATTERS])
 
+    def test_counts_around_powers_of_two(self):
+        kinds = [("ADD", F64, (2,), 0), ("SET", I32, (40, 3), 0)]
+        self.for_each(self.check_scatter, [(*k, n) for k in kinds for n in AROUND_POWERS_OF_TWO])
+
     def test_along_an_axis(self):
         def check(how, axis):
             x, values = small(self.rng, F32, (400, 400)), small(self.rng, F32, (400, 400))

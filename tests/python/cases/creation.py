@@ -152,7 +152,8 @@ def permutation(t):
 def randint(t):
     dtype = t.dtype(INTEGERS)
     least, greatest = np.iinfo(dtype.numpy).min, min(np.iinfo(dtype.numpy).max, 2**63 - 2)
-    ranges = [(least, greatest), (least, greatest // 3), (greatest - 2, greatest), (3, 9), (5, 5)]
+    wide = min(greatest - least, 2**56) * 2 // 3  # the bias is up to the range over 2^64
+    ranges = [(least, greatest), (least, least + wide), (greatest - 2, greatest), (3, 9), (5, 5)]
     low, last = t.pick(ranges)
     samples = drawn(t, dtype, dtype, (DRAWS,), low, last + 1)
     assert low <= int(samples.min()) and int(samples.max()) <= last, "out of range"

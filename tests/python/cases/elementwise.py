@@ -15,7 +15,7 @@ from dtypes import (
     promote,
     widen,
 )
-from fillings import wild
+from fillings import wild, with_a_sign
 from trial import case
 
 
@@ -77,7 +77,7 @@ define({"floor_div": floor_divide}, NUMBERS, arity=2, ulps=1)
 define({"pow": power}, NUMBERS, arity=2, ulps=4)
 define({"fma": fused_multiply_add}, NUMBERS, arity=3, ulps=1, floor=1)
 
-define("reciprocal sqrt copysign", ANY, floating)
+define("reciprocal sqrt", ANY, floating)
 define({"div": np.divide}, ANY, floating)
 define(
     "exp expm1 log log1p log2 log10 sin cos tan asin acos atan atan2 hypot", ANY, floating, ulps=4
@@ -89,20 +89,19 @@ define({"sigmoid": sigmoid}, ANY, floating, ulps=4)
 define({"erf": np.vectorize(math.erf, otypes=[float])}, ANY, floating, ulps=4)
 
 define("maximum minimum", signed_zeros=False)
-define({"clip": np.clip}, arity=3, signed_zeros=False)
 define({"eq": np.equal, "ne": np.not_equal, "lt": np.less, "le": np.less_equal})
 define({"gt": np.greater, "ge": np.greater_equal})
-define("isnan isinf isfinite signbit logical_not")
+define("isnan isinf isfinite logical_not")
 define("bitwise_invert bitwise_and bitwise_or bitwise_xor", (BOOL, *INTEGERS))
 define({"shift_left": np.left_shift, "shift_right": np.right_shift}, INTEGERS)
 
 
-def operands_of(t, count, among):
+def operands_of(t, count, among, filling=wild):
     """Operands that broadcast together, and the dtype that they promote to."""
     shape, common = t.shape(), t.dtype(among)
-    operands = [t.array(common, t.shape_within(shape))]
+    operands = [t.array(common, t.shape_within(shape), filling)]
     while len(operands) < count:
-        operands.append(t.array(t.partner(common, among), t.shape_within(shape)))
+        operands.append(t.array(t.partner(common, among), t.shape_within(shape), filling))
         common = promote(common, operands[-1].dtype)
     return operands, common
 
@@ -130,6 +129,28 @@ def tabled(t):
 def logical(t):
     (a, b), _ = operands_of(t, 2, ANY)
     t.check((a, b), getattr(np, t.name)(a.values, b.values))
+
+
+@case()
+def clip(t):
+    (x, low, high), dtype = operands_of(t, 3, ANY)
+    first = promote(x.dtype, low.dtype)
+    raised = np.maximum(cast(x.values, first), cast(low.values, first))
+    want = np.minimum(cast(raised, dtype), cast(high.values, dtype))
+    t.check((x, low, high), want, dtype, signed_zeros=False)
+
+
+@case()
+def signbit(t):
+    x = t.array(filling=with_a_sign)
+    t.check((x,), np.signbit(x.values))
+
+
+@case()
+def copysign(t):
+    (size, sign), common = operands_of(t, 2, ANY, with_a_sign)
+    dtype = floating(common)
+    t.check((size, sign), np.copysign(cast(size.values, dtype), cast(sign.values, dtype)), dtype)
 
 
 def next_bf16(start, toward):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dtypes import F64, FLOATS, NUMBERS, cast, floating, promote, widen
+from dtypes import F64, FLOATS, NUMBERS, cast, floating, promote
 from fillings import mixed, tame, terms
 from jitweld import Window, window_with
 from trial import case
@@ -15,7 +15,8 @@ def two_factors(t, a_shape, b_shape):
     dtype = promote(*dtypes)
     filling = tame if dtype in FLOATS else terms
     a, b = t.array(dtypes[0], a_shape, filling), t.array(dtypes[1], b_shape, filling)
-    return (a, b), [widen(cast(x.values, dtype)) for x in (a, b)], dtype
+    wide = np.longdouble if dtype in FLOATS else dtype.numpy  # BLAS may have 0 times NaN be 0
+    return (a, b), [cast(x.values, dtype).astype(wide) for x in (a, b)], dtype
 
 
 @case()
