@@ -11,20 +11,23 @@
 
 bool is_missing(const char *cell)
 {
-    static const char *const marks[] = {"", "NA", "N/A", "n/a", "#N/A", "null", "NULL"};
+    static const char *const marks[] = {"",     "NA",   "N/A",  "n/a", "#N/A",
+                                        "null", "NULL", "None", "?"};
     for (size_t i = 0; i < LENGTH(marks); i++)
         if (strcmp(cell, marks[i]) == 0)
             return true;
     return false;
 }
 
-/* A number, a mistyped one, or a spreadsheet's failure to give one, such as #DIV/0!. */
+/* A number, a mistyped one, a truth value, or a spreadsheet's failure to give one, such as #DIV/0!.
+ */
 static bool looks_numeric(const char *cell)
 {
-    static const char before_digits[] = " +-.,($\u00A3\u20AC\u2212"; /* pound, euro, minus */
+    static const char before_digits[] = " +-.,(<>~$\u00A3\u20AC\u2212"; /* pound, euro, minus */
     return isdigit((u8)cell[strspn(cell, before_digits)]) ||
            parse_decimal(cell, JW_F64, &(u64){0}) != DECIMAL_NOT_A_NUMBER ||
-           (*cell == '#' && strpbrk(cell, "!?"));
+           (*cell == '#' && strpbrk(cell, "!?")) || strcasecmp(cell, "true") == 0 ||
+           strcasecmp(cell, "false") == 0;
 }
 
 static bool is_data(const row_reader *rows)
@@ -56,13 +59,13 @@ static bool mentions_value(const char *line)
 /* ---- The delimiter ---- */
 
 /* Outside quotes, and not among the blanks at either end. */
-static bool separates(const char *line, char mark)
+static bool separates(const char *line, char sign)
 {
     bool quoted = false;
     for (const char *at = line + strspn(line, " \t"); *at; at++) {
         quoted ^= *at == '"';
-        if (*at == mark && !quoted)
-            return !isblank((u8)mark) || at[strspn(at, " \t")];
+        if (*at == sign && !quoted)
+            return !isblank((u8)sign) || at[strspn(at, " \t")];
     }
     return false;
 }
@@ -73,9 +76,9 @@ static char delimiter_for(const char *line, const jw_load_options *options)
     const char *marks = options->decimal_mark == ',' ? "\t;|" : "\t;|,";
     if (options->delimiter)
         return (char)options->delimiter;
-    for (const char *mark = marks; *mark; mark++)
-        if (separates(line, *mark))
-            return *mark;
+    for (const char *sign = marks; *sign; sign++)
+        if (separates(line, *sign))
+            return *sign;
     if (separates(line, ' ') && starts_with_value(line))
         return ' ';
     return options->decimal_mark == ',' ? ';' : ',';
@@ -118,32 +121,41 @@ static bool is_integer_text(const char *cell)
 
 /* The rows of words since the last blank one. */
 typedef struct {
-    int64_t count;
-    bool last_mentions_value;
+    int64_t count, below_header;
+    bool last_mentions_value, last_has_spaces;
 } headings;
 
-static bool may_be_one_number(const row_reader *rows)
+/* As "1,5,2,25" under two headings, or "1 000" under one. */
+static bool may_hold_split_numbers(const row_reader *rows, const csv_layout *layout, headings above)
 {
-    return rows->width == 2 && is_integer_text(cell_at(rows, 0)) && *cell_at(rows, 1) != '-' &&
-           is_integer_text(cell_at(rows, 1));
+    bool by_commas = layout->delimiter == ',' && rows->width <= 2 * layout->header_width;
+    bool by_spaces =
+        layout->delimiter == ' ' && layout->header_width == 1 && !above.last_has_spaces;
+    bool any_split = false;
+    for (size_t i = 1; i < rows->width; i++) {
+        const char *cell = cell_at(rows, i);
+        any_split |= is_integer_text(cell_at(rows, i - 1)) && isdigit((u8)*cell) &&
+                     (by_commas ? is_integer_text(cell) : strspn(cell, DIGITS) == 3);
+    }
+    return (by_commas || by_spaces) && rows->width > layout->header_width && any_split;
 }
 
+/* One row of words under the header may be units, but more may as well be data. */
 static jw_status refuse_ambiguity(const row_reader *rows, const jw_load_options *options,
                                   const csv_layout *layout, headings above)
 {
-    if ((layout->width == 1 && above.count > 1) ||
+    if ((layout->width == 1 && above.count > 1) || above.below_header > 1 ||
         (layout->delimiter == ' ' && above.last_mentions_value))
         return fail(JW_ERR_FORMAT,
                     "%s, line %" PRId64 ": this may be a heading or a row with a bad value; if it "
                     "is a heading, set header_line",
                     rows->lines.from->name, rows->line - 1);
-    bool marks_guessed = !options->delimiter && !options->decimal_mark;
-    if (marks_guessed && layout->delimiter == ',' && layout->header_width == 1 &&
-        may_be_one_number(rows))
+    if (!options->delimiter && !options->decimal_mark &&
+        may_hold_split_numbers(rows, layout, above))
         return fail_in_cell(rows, JW_ERR_FORMAT, 0,
-                            "under one heading, \"%.40s,%.40s\" may be one number or two; set "
-                            "decimal_mark or delimiter",
-                            cell_at(rows, 0), cell_at(rows, 1));
+                            "there are more cells than headings, so \"%.40s%c%.40s\" may be one "
+                            "number or two; set decimal_mark or delimiter",
+                            cell_at(rows, 0), layout->delimiter, cell_at(rows, 1));
     return JW_OK;
 }
 
@@ -169,10 +181,14 @@ jw_status find_layout(row_reader *rows, load_request *request, csv_layout *layou
         TRY(split_row(rows, line, layout->delimiter));
         if (rows->width > 0 && is_data(rows))
             break;
-        above = rows->width ? (headings){above.count + 1, mentions_value(cell_at(rows, 0))}
-                            : (headings){0};
-        if (!options->header_line && (above.count == 1 || rows->width > layout->header_width))
+        const char *first = rows->width ? cell_at(rows, 0) : NULL;
+        above = first ? (headings){above.count + 1, above.below_header + 1, mentions_value(first),
+                                   strchr(first, ' ')}
+                      : (headings){0};
+        if (!options->header_line && (above.count == 1 || rows->width > layout->header_width)) {
             TRY(adopt_header(rows, request, layout));
+            above.below_header = 0;
+        }
     }
     layout->width = table_width(rows, layout->header_width);
     return refuse_ambiguity(rows, options, layout, above);

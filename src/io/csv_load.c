@@ -33,23 +33,23 @@ typedef struct {
 /* ---- The decimal mark ---- */
 
 /* As in "12,500". Points do so only where semicolons separate the cells, as in "12.500;3". */
-static bool may_separate_thousands(const table *self, const char *cell, const char *mark)
+static bool may_separate_thousands(const table *self, const char *cell, const char *point)
 {
     cell += *cell == '-' || *cell == '+';
-    return (*mark == ',' || self->layout.delimiter == ';') && *cell != '0' && mark - cell >= 1 &&
-           mark - cell <= 3 && strspn(mark + 1, "0123456789") == 3 && !mark[4];
+    return (*point == ',' || self->layout.delimiter == ';') && *cell != '0' && point - cell >= 1 &&
+           point - cell <= 3 && strspn(point + 1, "0123456789") == 3 && !point[4];
 }
 
 /* The first mark in the table is its decimal mark, once some number rules out the other meaning. */
 static void weigh_mark(table *self, size_t column)
 {
-    const char *cell = cell_at(&self->rows, column), *mark = strpbrk(cell, ".,");
-    if (!mark)
+    const char *cell = cell_at(&self->rows, column), *point = strpbrk(cell, ".,");
+    if (!point)
         return;
-    self->mark_is_certain = !may_separate_thousands(self, cell, mark);
+    self->mark_is_certain = !may_separate_thousands(self, cell, point);
     if (self->decimal_mark)
         return;
-    self->decimal_mark = *mark;
+    self->decimal_mark = *point;
     self->doubtful.line = self->rows.line;
     self->doubtful.column = column;
     (void)snprintf(self->doubtful.text, sizeof self->doubtful.text, "%s", cell);
@@ -73,14 +73,14 @@ static decimal_outcome parse_cell(table *self, size_t column, u64 *element)
     jw_dtype dtype = self->request->options.dtype;
     if (!self->mark_is_certain)
         weigh_mark(self, column);
-    char *mark = self->decimal_mark == ',' ? strpbrk(cell, ".,") : NULL;
-    if (!mark)
+    char *point = self->decimal_mark == ',' ? strpbrk(cell, ".,") : NULL;
+    if (!point)
         return parse_decimal(cell, dtype, element);
-    if (*mark == '.' || !mark[1])
+    if (*point == '.' || !point[1])
         return DECIMAL_NOT_A_NUMBER;
-    *mark = '.';
+    *point = '.';
     decimal_outcome outcome = parse_decimal(cell, dtype, element);
-    *mark = ',';
+    *point = ',';
     return outcome;
 }
 
@@ -172,6 +172,10 @@ static jw_status select_columns(table *self, size_t i)
     self->selections[i] = (selection){0, layout->width};
     if (!request->names)
         return JW_OK;
+    if (layout->header_width == 0)
+        return fail(JW_ERR_FORMAT,
+                    "%s has no header; if its names look like numbers, set header_line",
+                    request->path);
     TRY(find_requested(request, i, &entry));
     if (layout->header_width != layout->width)
         return fail(JW_ERR_FORMAT,
@@ -212,8 +216,8 @@ static jw_status read_table(table *self)
 jw_status csv_load_table(load_request *request)
 {
     source file;
-    char mark = (char)request->options.decimal_mark;
-    table self = {request, .decimal_mark = mark, .mark_is_certain = mark != 0};
+    char point = (char)request->options.decimal_mark;
+    table self = {request, .decimal_mark = point, .mark_is_certain = point != 0};
     TRY(open_gzip(&file, request->path));
     rows_open(&self.rows, &file);
     self.selections = calloc(request->count + 1, sizeof *self.selections);

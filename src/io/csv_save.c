@@ -31,12 +31,16 @@ static jw_status end_cell(const save_request *request, bool ends_row)
     return write_bytes(request, &(char){ends_row ? '\n' : (char)request->options.delimiter}, 1);
 }
 
-static jw_status write_header(const save_request *request)
+static jw_status write_quoted(const save_request *request, const char *text)
 {
     char quoted[2 * MAX_NAME_BYTES + 2];
+    return write_bytes(request, quoted, csv_write(quoted, sizeof quoted, text, strlen(text)));
+}
+
+static jw_status write_header(const save_request *request)
+{
     for (size_t i = 0; i < request->count; i++) {
-        const char *name = request->names[i];
-        TRY(write_bytes(request, quoted, csv_write(quoted, sizeof quoted, name, strlen(name))));
+        TRY(write_quoted(request, request->names[i]));
         TRY(end_cell(request, i + 1 == request->count));
     }
     return JW_OK;
@@ -51,9 +55,12 @@ static jw_status write_next_element(const save_request *request, element_reader 
     memcpy(&element, bytes.data, bytes.size);
     decimal number = format_decimal(element, dtype);
     char *point = strchr(number.text, '.');
-    if (point && request->options.decimal_mark)
-        *point = (char)request->options.decimal_mark;
-    return write_bytes(request, number.text, strlen(number.text));
+    if (!point || request->options.decimal_mark != ',')
+        return write_bytes(request, number.text, strlen(number.text));
+    *point = ',';
+    return request->count == 1 && columns_of(from->array) == 1
+               ? write_quoted(request, number.text) /* or the comma would pass for a delimiter */
+               : write_bytes(request, number.text, strlen(number.text));
 }
 
 static jw_status write_row(const save_request *request)

@@ -203,9 +203,9 @@ static size_t width_of(const save_request *request, size_t i)
 }
 
 /* As text, since cJSON would print a large number with an exponent. */
-static bool add_counts(cJSON *object, const char *key, int n, const i64 *counts)
+static bool add_counts(cJSON *parent, const char *key, int n, const i64 *counts)
 {
-    cJSON *list = cJSON_AddArrayToObject(object, key);
+    cJSON *list = cJSON_AddArrayToObject(parent, key);
     for (int i = 0; list && i < n; i++) {
         char digits[24];
         (void)snprintf(digits, sizeof digits, "%" PRId64, counts[i]);

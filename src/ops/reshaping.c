@@ -97,9 +97,11 @@ jw_array stretch_along(jw_array x, int axis, i64 copies, i64 each)
     jw_shape around = shape_around(shape_of(value), only_axis(axis));
     const i64 *d = around.dim;
     jw_shape spread = jw_dims(d[0], copies, d[1], each, d[2]);
-    if (check_shape(&spread) != JW_OK)
+    if (__builtin_mul_overflow(shape.dim[axis], copies, &shape.dim[axis]) ||
+        __builtin_mul_overflow(shape.dim[axis], each, &shape.dim[axis]))
+        return error_value(fail(JW_ERR_LIMIT, "axis %d would be longer than 2^63", axis));
+    if (check_shape(&shape) != JW_OK)
         return failure();
-    shape.dim[axis] *= copies * each;
     return jw_reshape(jw_broadcast(jw_reshape(x, jw_dims(d[0], 1, d[1], 1, d[2])), spread), shape);
 }
 

@@ -87,6 +87,12 @@ static void bad_and_ambiguous_files_are_refused_with_the_place(void **state)
         {"x\n1,5\n2,25\n", "\"1,5\" may be one number or two"},
         {"x\nabout 1\n2\n", "line 2: this may be a heading or a row with a bad value"},
         {"one 2\n3 4\n", "line 1: this may be a heading or a row with a bad value"},
+        {"x,y\n1,5,2,25\n", "\"1,5\" may be one number or two"},
+        {"x\n1 000\n", "\"1 000\" may be one number or two"},
+        {"x,y\nNone,?\n3,4\n", "line 2, column 1: \"None\" is not a number; set missing_is_nan"},
+        {"x,y\nTrue,False\n3,4\n", "line 2, column 1: \"True\" is not a number"},
+        {"x,y\n<0.1,<0.1\n3,4\n", "line 2, column 1: \"<0.1\" is not a number"},
+        {"x,y\nlow,low\nlow,high\n3,4\n", "line 3: this may be a heading or a row with a bad"},
         {"x,y\n", "has no row of numbers"},
         {"", "is empty"},
     };
@@ -146,9 +152,12 @@ static void columns_are_picked_by_name_among_text(void **state)
     assert_array(x, JW_F64, jw_dims(2), (double[]){5.5, 6}, 16);
     jw_load_named(path, 1, (const char *[]){"note"}, &x, NULL);
     assert_failed(path, JW_ERR_FORMAT, "\"note\" twice");
-    write_file(path, BYTES("x,y\n1,2,3\n"));
+    write_file(path, BYTES("x,y\n1.5,2.5,3.5\n"));
     jw_load_named(path, 1, (const char *[]){"x"}, &x, NULL);
     assert_failed(path, JW_ERR_FORMAT, "line 1: the header has 2 columns, and the data has 3");
+    write_file(path, BYTES("2019,2020\n1,2\n"));
+    jw_load_named(path, 1, (const char *[]){"2019"}, &x, NULL);
+    assert_failed(path, JW_ERR_FORMAT, "has no header; if its names look like numbers");
 }
 
 static void line_ends_may_fall_anywhere_in_a_read(void **state)
@@ -184,6 +193,9 @@ static void saved_numbers_are_short_and_exact(void **state)
     assert_saves(x, NULL, "0.1,0.30000000000000004\n-0,1e+300\n");
     assert_saves(x, &(jw_save_options){sizeof(jw_save_options), .decimal_mark = ','},
                  "0,1;0,30000000000000004\n-0;1e+300\n");
+    assert_saves(jw_from_host(JW_F32, jw_dims(2), (float[]){1.5F, 2}, 8),
+                 &(jw_save_options){sizeof(jw_save_options), .decimal_mark = ','}, "\"1,5\"\n2\n");
+    assert_matrix(jw_load(path), 2, 1, 1.5, 2);
     assert_saves(jw_from_host(JW_F32, jw_dims(2), (float[]){0.1F, -INFINITY}, 8), NULL,
                  "0.1\n-inf\n");
     jw_save(path, jw_zeros(JW_F32, jw_dims(1, 1, 1)));
