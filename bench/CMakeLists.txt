@@ -7,3 +7,9 @@ target_link_libraries(bench PRIVATE bench_support example_mlp example_support)
 
 add_executable(overhead overhead.c)
 target_link_libraries(overhead PRIVATE bench_support)
+
+add_executable(concurrency concurrency/main.c concurrency/callbacks.c concurrency/regions.c
+                           concurrency/workers.c)
+target_include_directories(concurrency PRIVATE .)
+target_link_libraries(concurrency PRIVATE bench_support m)
+set_target_properties(concurrency PROPERTIES OUTPUT_NAME bench-concurrency)

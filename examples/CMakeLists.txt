@@ -13,7 +13,7 @@ add_library(example_support STATIC arguments.c classifier.c convnet.c fashion_mn
 target_include_directories(example_support PUBLIC .)
 target_link_libraries(example_support PUBLIC jitweld m)
 
-foreach(example black_scholes cnn heat kmeans pi)
+foreach(example balance black_scholes cnn heat kmeans pi thermostat)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE example_support)
 endforeach()

@@ -41,15 +41,16 @@ typedef enum {
     JW_ERR_ARG,     /* a bad pointer, count, axis, range or setting */
     JW_ERR_SHAPE,   /* shapes that do not go together, or a negative length */
     JW_ERR_DTYPE,   /* a dtype that the op does not take, or a scalar that does not fit */
-    JW_ERR_HANDLE,  /* an array or scope that is none, released or ended */
+    JW_ERR_HANDLE,  /* an array, scope or other object that is none, or is gone */
     JW_ERR_INDEX,   /* an index array held a value out of range */
-    JW_ERR_MEMORY,  /* no memory, or more than the "memory_limit" setting */
+    JW_ERR_MEMORY,  /* no memory, or more than a setting allows */
     JW_ERR_DEVICE,  /* a missing or failed device, or operands on different devices */
     JW_ERR_COMPILE, /* a kernel that had to be compiled could not be */
     JW_ERR_IO,      /* a file could not be read or written */
     JW_ERR_FORMAT,  /* a file is damaged or of an unknown kind */
     JW_ERR_LIMIT,   /* a rank or size past the library's limits */
-    JW_ERR_PEER     /* another worker or rank failed */
+    JW_ERR_PEER,    /* another worker or rank failed */
+    JW_ERR_BUSY     /* something is in use, or a wait could never end */
 } jw_status;
 
 typedef enum {
@@ -483,7 +484,8 @@ jw_status jw_eval_n(size_t n, const jw_array *arrays);
 typedef enum { JW_TEXT, JW_GRAPHVIZ } jw_style;
 jw_status jw_explain_n(FILE *out, jw_style style, size_t n, const jw_array *arrays);
 
-/* Waits for all that this thread has enqueued. */
+/* Waits for all that this thread has enqueued, as jw_stream_sync does for each stream it has used.
+ */
 jw_status jw_sync(void);
 
 /* These evaluate and wait. jw_to_host casts to `dtype`; `bytes` must be the exact size. */
@@ -512,7 +514,9 @@ jw_status jw_configure(const char *name, const char *value);
  *   "live_handles"          handles not yet released
  *   "live_bytes"            device memory that arrays hold now
  *   "peak_bytes"            the most that "live_bytes" has been
- *   "reserved_bytes"        "live_bytes" plus what the pools keep idle */
+ *   "reserved_bytes"        "live_bytes" plus what the pools keep idle
+ *   "uploaded_bytes"        copied from the host's memory into arrays
+ *   "downloaded_bytes"      copied out of arrays to the host's memory */
 int64_t jw_counter(const char *name);
 
 const char *jw_version(void); /* of the library in use, as "major.minor.patch" */
@@ -524,6 +528,9 @@ const char *jw_version(void); /* of the library in use, as "major.minor.patch" *
 
 #include "jitweld_exchange.h"
 #include "jitweld_files.h"
+#include "jitweld_regions.h"
+#include "jitweld_streams.h"
+#include "jitweld_workers.h"
 
 #ifndef JW_NO_SUGAR
 #include "jitweld_sugar.h"

@@ -7,8 +7,8 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* This thread's stream on a GPU, as a cudaStream_t or CUstream. Work that you enqueue there is
- * ordered with Jitweld's. It is NULL for the CPU, and on error. */
+/* This thread's current stream on a GPU, as a cudaStream_t or CUstream. Work that you enqueue there
+ * is ordered with Jitweld's. It is NULL for the CPU, and on error. */
 void *jw_cuda_stream(jw_device device);
 
 /* Evaluates x, and gives the address of its dense, row-major elements, for reading while the handle

@@ -54,6 +54,9 @@ static inline jw_array jw_same_(jw_array x) { return x; }
 #define jw_slice(x, ...)         jw_slice_n(x, JW_LIST_(jw_range, __VA_ARGS__))
 #define jw_with_slice(x, v, ...) jw_with_slice_n(x, JW_ARG_(v), JW_LIST_(jw_range, __VA_ARGS__))
 
+#define jw_region_set(r, x)      jw_region_set(r, JW_ARG_(x))
+#define jw_region_set_slice(r, v, ...) \
+    jw_region_set_slice_n(r, JW_ARG_(v), JW_LIST_(jw_range, __VA_ARGS__))
 #define jw_set(variable, x)      jw_set(variable, JW_ARG_(x))
 #define jw_full(t, shape, v)     jw_full(t, shape, JW_ARG_(v))
 #define jw_where(c, a, b)        jw_where(c, JW_ARG_(a), JW_ARG_(b))

@@ -8,7 +8,7 @@ add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -fno-se
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*)
 file(GLOB sources CONFIGURE_DEPENDS
-     base/*.c cache/*.c device/*.c device/cpu/*.c graph/*.c jit/*.c ops/*.c io/*.c)
+     base/*.c cache/*.c device/*.c device/cpu/*.c graph/*.c jit/*.c ops/*.c io/*.c spmd/*.c)
 list(FILTER sources EXCLUDE REGEX "/cpu/(interpreter|math)\\.c$")
 
 amalgamate(prelude.h kernels/prelude.h)

@@ -7,7 +7,11 @@
     X(programs)             \
     X(launches)             \
     X(interpreted_launches) \
-    X(compiles) X(disk_hits) X(plans) X(live_handles) X(live_bytes) X(peak_bytes) X(reserved_bytes)
+    X(compiles)             \
+    X(disk_hits)            \
+    X(plans)                \
+    X(live_handles)         \
+    X(live_bytes) X(peak_bytes) X(reserved_bytes) X(uploaded_bytes) X(downloaded_bytes)
 
 #define AS_COUNTER(name) int64_t name;
 extern struct counters {

@@ -17,7 +17,7 @@ typedef struct {
  * of the fast kind, for which dlopen has only a little room. */
 static _Thread_local struct {
     jw_status status, latest_status;
-    bool unreported;
+    bool unreported, never_reports;
     int mutes;
     const char *function;
     messages *texts; /* null until the first error, and if there was no memory for them */
@@ -62,7 +62,7 @@ jw_status raise_error(jw_status status, const char *format, ...)
     bool is_first = thread.status == JW_OK && !thread.mutes;
     thread.latest_status = status;
     thread.status = is_first ? status : thread.status;
-    thread.unreported |= is_first;
+    thread.unreported |= is_first && !thread.never_reports;
     if (!texts)
         return status;
     va_list values;
@@ -77,6 +77,7 @@ jw_status raise_error(jw_status status, const char *format, ...)
 }
 
 void error_blame(const char *function) { thread.function = function; }
+void error_never_report(void) { thread.never_reports = true; }
 void error_mute(void) { thread.mutes++; }
 void error_unmute(void) { thread.mutes--; }
 const char *error_latest(void) { return thread.texts ? thread.texts->latest : no_memory; }

@@ -27,6 +27,9 @@ void error_blame(const char *function);
 /* Hands an error not yet reported to the user's handler. No lock may be held. */
 void error_report(void);
 
+/* Keeps the handler from hearing of this thread's errors, since another thread will raise them. */
+void error_never_report(void);
+
 /* Between these, errors are returned but not remembered: for work that nobody asked for. */
 void error_mute(void);
 void error_unmute(void);

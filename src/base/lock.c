@@ -1,7 +1,8 @@
 #include "base/lock.h"
 
-#include <signal.h>
 #include <time.h>
+
+#include "base/error.h"
 
 pthread_mutex_t graph_mutex = PTHREAD_MUTEX_INITIALIZER;
 _Thread_local int this_seat;
@@ -27,13 +28,27 @@ void take_seat(void)
 
 void leave_seat(void) { occupants[this_seat]--; }
 
-bool start_background_thread(void *(*run)(void *), void *context)
+static bool forked;
+
+static void note_fork(void)
 {
-    sigset_t all, before;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&thread, NULL, run, context) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started && pthread_detach(thread) == 0;
+    forked = true;
+    unlock_graph();
+}
+
+static void register_fork_handlers(void) { pthread_atfork(lock_graph, unlock_graph, note_fork); }
+
+void watch_for_forks(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_fork_handlers);
+}
+
+bool is_forked_child(void) { return forked; }
+
+jw_status check_not_a_fork(void)
+{
+    return forked ? fail(JW_ERR_DEVICE, "this process is a fork of one that had used a device; "
+                                        "fork before the first use, or call exec")
+                  : JW_OK;
 }

@@ -122,6 +122,7 @@ static const setting table[] = {
     SETTING(max_nodes, parse_number, .preset = "2048", .least = 1),
     SETTING(max_held_bytes, parse_number, .preset = "512M", .least = 1),
     SETTING(memory_limit, parse_number, .preset = "0"),
+    SETTING(pinned_limit, parse_number, .preset = "0"),
     SETTING(cache_dir, parse_cache_dir, .preset = NULL),
     SETTING(cache_size, parse_number, .preset = "1G"),
     SETTING(threads, parse_number, .preset = "0"),

@@ -20,9 +20,9 @@ static PRINTF_LIKE(2) void advise(cJSON *facts, const char *format, ...)
     cJSON_AddItemToArray(cJSON_GetObjectItem(facts, "advice"), cJSON_CreateString(text));
 }
 
-static void add_text(cJSON *object, const char *name, const char *text)
+static void add_text(cJSON *json, const char *name, const char *text)
 {
-    cJSON_AddItemToObject(object, name, text ? cJSON_CreateString(text) : cJSON_CreateNull());
+    cJSON_AddItemToObject(json, name, text ? cJSON_CreateString(text) : cJSON_CreateNull());
 }
 
 static void add_devices(cJSON *facts)
@@ -89,15 +89,15 @@ static cJSON *gather(void)
     return facts;
 }
 
-static const char *text_of(const cJSON *object, const char *name)
+static const char *text_of(const cJSON *json, const char *name)
 {
-    const char *text = cJSON_GetStringValue(cJSON_GetObjectItem(object, name));
+    const char *text = cJSON_GetStringValue(cJSON_GetObjectItem(json, name));
     return text ? text : "none";
 }
 
-static uint64_t number_of(const cJSON *object, const char *name)
+static uint64_t number_of(const cJSON *json, const char *name)
 {
-    return (uint64_t)cJSON_GetNumberValue(cJSON_GetObjectItem(object, name));
+    return (uint64_t)cJSON_GetNumberValue(cJSON_GetObjectItem(json, name));
 }
 
 static void print_text(const cJSON *facts)

@@ -1,6 +1,5 @@
 #include "device/device.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,28 +10,7 @@
 
 static struct device *devices[MAX_DEVICES];
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER; /* taken before the graph lock */
-static bool forked;
 
-static void note_fork(void)
-{
-    forked = true;
-    unlock_graph();
-}
-
-static void watch_for_fork(void) { pthread_atfork(lock_graph, unlock_graph, note_fork); }
-
-/* Neither CUDA's state nor our background threads survive a fork. */
-static jw_status begin_use(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_for_fork);
-    if (forked)
-        return fail(JW_ERR_DEVICE, "this process is a fork of one that had used a device; "
-                                   "fork before the first use, or call exec");
-    return JW_OK;
-}
-
-bool is_forked_child(void) { return forked; }
 struct device *opened_device(int number) { return devices[number]; }
 
 int gpu_count(void)
@@ -67,7 +45,8 @@ jw_status open_device(int number, interpreter_finder *find, struct device **open
         return fail(JW_ERR_DEVICE, "there is no GPU %d", number - 1);
     if (!devices[number]) {
         unlock_graph();
-        status = begin_use();
+        watch_for_forks();
+        status = check_not_a_fork();
         if (status == JW_OK) {
             pthread_mutex_lock(&opening);
             status = devices[number] ? JW_OK : create_device(number, find);
@@ -86,30 +65,4 @@ int default_device(void)
         return !name && gpu_count() > 0 ? 1 : CPU_DEVICE;
     const char *colon = strchr(name, ':');
     return 1 + (colon ? (int)strtol(colon + 1, NULL, 10) : 0);
-}
-
-jw_status stream_on(struct device *self, stream **found)
-{
-    stream *mine = &self->streams[this_seat];
-    if (forked)
-        return begin_use();
-    if (!mine->state) {
-        *mine = (stream){.device = self, .seat = this_seat};
-        TRY(self->backend->open_stream(mine));
-    }
-    *found = mine;
-    return JW_OK;
-}
-
-jw_status stream_wait(stream *self)
-{
-    unlock_graph();
-    jw_status status = self->device->backend->wait(self);
-    lock_graph();
-    int64_t length = self->fault->length, index = self->fault->index;
-    if (status != JW_OK || length == 0)
-        return status;
-    self->fault->length = 0;
-    return fail(JW_ERR_INDEX, "index %" PRId64 " was out of range for length %" PRId64, index,
-                length);
 }

@@ -1,13 +1,13 @@
 /* Devices: the one interface behind which the CPU and CUDA differ.
  *
- * Work is enqueued on streams, under the graph lock, and runs in order. Each seat has one stream on
- * each device. */
+ * Work is enqueued on streams, under the graph lock, and runs in order. */
 #pragma once
 
 #include <jitweld.h>
 
 #include "base/bytes.h"
 #include "base/lock.h"
+#include "device/mark.h"
 #include "device/memory.h"
 #include "kernels/contract.h"
 #include "kernels/routine.h"
@@ -34,22 +34,29 @@ typedef struct {
     u32 word_count;
 } library_product;
 
-/* What a stream must load before it can do work that has no program. */
-enum { LIBRARY_BLAS = 1, LIBRARY_ROUTINES = 2 };
-typedef unsigned library_set;
+/* Between two timed marks: all the time, or what the device spent on work that was on the clock. */
+typedef enum { TIME_PASSED, TIME_WORKED } time_kind;
 
 typedef struct {
+    bool needs_pinned_memory; /* to copy without waiting */
+    bool streams_compete;     /* so the time that one spends waiting for another looks like work */
+
     /* Under the lock. None of these waits for a kernel, but `release` may. */
     jw_status (*open_stream)(stream *self);
-    void *(*allocate)(struct device *self, size_t bytes); /* NULL if it is full; raises no error */
-    void (*release)(stream *after, void *memory);
+    void *(*allocate)(struct device *self, jw_pool kind, size_t bytes); /* or NULL, and no error */
+    void (*release)(stream *after, jw_pool kind, void *memory);
     jw_status (*follow)(stream *self, stream *other); /* all that `other` has been given so far */
     jw_status (*launch)(stream *self, const launch *work);
     jw_status (*multiply)(stream *self, const library_product *work);
     jw_status (*measure_scratch)(stream *self, routine *sort_or_scan);
     jw_status (*run_routine)(stream *self, const routine *one_pass);
     jw_status (*copy)(stream *self, void *to, const void *from, size_t bytes);
+    jw_status (*call_on_host)(stream *self, void (*call)(void *), void *context);
     bool (*is_idle)(stream *self);
+
+    jw_status (*place_mark)(mark *self);
+    jw_status (*follow_mark)(stream *self, const mark *leader);
+    jw_status (*time_between)(const mark *from, const mark *to, time_kind kind, double *seconds);
 
     /* Optional: launches compiled kernels all at once. The first call makes *recording; later ones
      * pass the same kernels and domains, with other addresses and scalars. */
@@ -62,6 +69,8 @@ typedef struct {
     jw_status (*upload)(stream *self, void *to, const void *from, size_t bytes);
     jw_status (*download)(stream *self, void *to, const void *from, size_t bytes);
     jw_status (*wait)(stream *self);
+    jw_status (*query_mark)(const mark *self, bool *reached); /* it leaves *reached on failure */
+    jw_status (*await_mark)(const mark *self);
 
     /* For a device that other code has streams on too; else null. Only the last one waits. */
     void *(*native_stream)(stream *self);
@@ -70,21 +79,16 @@ typedef struct {
     jw_status (*wait_for_everyone)(struct device *self);
 } backend;
 
-struct stream {
-    struct device *device;
-    int seat;
-    library_set libraries;       /* those that `prepare` has loaded */
-    volatile index_fault *fault; /* both the host and kernels reach it at this address */
-    void *state;                 /* the backend's */
-};
-
 struct device {
     const backend *backend;
     int number;
     char name[96];
     char target[24]; /* what its kernels are compiled for: "sm_90", "x86-64-v3" */
-    pool pool;
-    stream streams[SEATS];
+    pool pools[2];   /* by jw_pool */
+    stream streams[STREAMS];
+    stream *last_timed;  /* see device/stopwatch.h */
+    index_fault *faults; /* not yet handed out */
+    int faults_left;
     void *state; /* the backend's */
 };
 
@@ -102,15 +106,6 @@ struct device *opened_device(int number); /* NULL if it is not open */
 /* The "device" setting, else the first GPU, else the CPU. */
 int default_device(void);
 
-/* This thread's stream. */
-jw_status stream_on(struct device *self, stream **found);
-
-/* Waits for the stream, for which it drops the lock, and reports a bad index. */
-jw_status stream_wait(stream *self);
-
-/* The CPU has no engine of its own: a thread runs what it enqueued, once it has dropped the lock.
- */
+/* A thread runs what it enqueued on a CPU stream, once it has dropped the lock. Only an unattended
+ * stream has an engine of its own. */
 void run_enqueued_cpu_work(void);
-
-/* Whether this process was forked from one that had opened a device. */
-bool is_forked_child(void);

@@ -33,8 +33,8 @@ void buffer_when_done(buffer *self, jw_release_callback *release, void *context)
 static void await_readers(const buffer *self)
 {
     error_mute();
-    for (uint64_t seats = self->users; seats && !is_forked_child(); seats &= seats - 1)
-        self->device->backend->wait(&self->device->streams[__builtin_ctzl(seats)]);
+    for (stream_set readers = self->users; readers && !is_forked_child();)
+        self->device->backend->wait(next_stream(self->device, &readers));
     error_unmute();
 }
 

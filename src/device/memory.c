@@ -8,6 +8,28 @@
 #include "base/settings.h"
 #include "device/foreign.h"
 
+/* ---- Order ---- */
+
+jw_status buffer_will_read(buffer *self, stream *reader)
+{
+    if (!(self->users & set_of(reader)))
+        TRY(self->device->backend->follow(reader, &self->device->streams[self->writer]));
+    self->users |= set_of(reader);
+    return JW_OK;
+}
+
+jw_status buffer_will_write(buffer *self, stream *writer)
+{
+    stream_set others = self->users & ~set_of(writer);
+    while (others)
+        TRY(self->device->backend->follow(writer, next_stream(self->device, &others)));
+    self->users = set_of(writer);
+    self->writer = (uint8_t)writer->number;
+    return JW_OK;
+}
+
+/* ---- Shelves ---- */
+
 /* Sizes round up to one of sixteen steps between powers of two, and waste at most a sixteenth. */
 static unsigned size_class_of(size_t size)
 {
@@ -21,103 +43,193 @@ static size_t capacity_of(unsigned size_class)
     return (size_t)(17 + size_class % 16) << size_class / 16;
 }
 
-static uint64_t bit_of(const stream *self) { return UINT64_C(1) << self->seat; }
+static pool *pool_of(const buffer *self) { return &self->device->pools[self->pinned]; }
 
-jw_status buffer_will_read(buffer *self, stream *reader)
+static buffer **shelve(buffer *self)
 {
-    if (!(self->users & bit_of(reader)))
-        TRY(self->device->backend->follow(reader, &self->device->streams[self->writer]));
-    self->users |= bit_of(reader);
-    return JW_OK;
+    buffer **shelf = &pool_of(self)->idle[self->size_class][self->users ? self->writer : STREAMS];
+    self->next_idle = *shelf;
+    *shelf = self;
+    pool_of(self)->idle_bytes += capacity_of(self->size_class);
+    return shelf;
 }
 
-jw_status buffer_will_write(buffer *self, stream *writer)
+static buffer *unshelve(buffer **shelf)
 {
-    for (uint64_t others = self->users & ~bit_of(writer); others; others &= others - 1)
-        TRY(self->device->backend->follow(writer, &self->device->streams[__builtin_ctzl(others)]));
-    self->users = bit_of(writer);
-    self->writer = (uint8_t)writer->seat;
-    return JW_OK;
+    buffer *self = *shelf;
+    *shelf = self->next_idle;
+    pool_of(self)->idle_bytes -= capacity_of(self->size_class);
+    return self;
 }
 
-static void release_idle_buffers(stream *self)
+static bool is_unused(buffer *self)
 {
-    pool *from = &self->device->pool;
-    for (unsigned size_class = 0; size_class < SIZE_CLASSES; size_class++)
-        for (buffer *idle; (idle = from->idle[size_class]);) {
-            if (buffer_will_write(idle, self) != JW_OK)
-                return;
-            from->idle[size_class] = idle->next_idle;
-            from->idle_bytes -= capacity_of(size_class);
-            counters.reserved_bytes -= (int64_t)capacity_of(size_class);
-            self->device->backend->release(self, idle->memory);
-            free(idle);
-        }
+    for (stream_set rest = self->users; rest; self->users = rest)
+        if (!self->device->backend->is_idle(next_stream(self->device, &rest)))
+            return false;
+    return true;
 }
 
-static bool is_past_limit(size_t bytes)
+static buffer **find_shelf(buffer **shelves, bool must_be_unused)
 {
-    return settings.memory_limit && bytes > (size_t)settings.memory_limit;
+    for (buffer **each = shelves + SHELVES; each-- > shelves;)
+        if (*each && (!must_be_unused || is_unused(*each)))
+            return each;
+    return NULL;
 }
 
-/* Idle memory of other sizes goes back when it is in the way, or far more than was ever in use. */
-static void *allocate(stream *self, size_t capacity)
+/* ---- The system's memory ---- */
+
+int64_t pool_limit(jw_pool kind)
 {
-    struct device *owner = self->device;
+    return kind == JW_POOL_PINNED ? settings.pinned_limit : settings.memory_limit;
+}
+
+static bool is_past_limit(jw_pool kind, size_t bytes)
+{
+    return pool_limit(kind) && bytes > (size_t)pool_limit(kind);
+}
+
+/* Whether idle memory is in the way of this much more, or far more than was ever in use. */
+static bool is_crowded(const pool *self, jw_pool kind, size_t more)
+{
     const size_t slack = (size_t)256 << 20;
-    if (is_past_limit(owner->pool.busy_bytes + owner->pool.idle_bytes + capacity) ||
-        owner->pool.idle_bytes > 2 * owner->pool.most_busy_bytes + slack)
-        release_idle_buffers(self);
-    void *memory = owner->backend->allocate(owner, capacity);
+    return is_past_limit(kind, self->busy_bytes + self->idle_bytes + more) ||
+           self->idle_bytes > 2 * self->most_busy_bytes + slack;
+}
+
+static void give_back(buffer *idle, stream *after)
+{
+    counters.reserved_bytes -= idle->pinned ? 0 : (int64_t)capacity_of(idle->size_class);
+    after->device->backend->release(after, (jw_pool)idle->pinned, idle->memory);
+    free(idle);
+}
+
+/* Makes the stream follow the users of every idle buffer. */
+static jw_status follow_idle_buffers(stream *mine, pool *from)
+{
+    buffer all = {.device = mine->device};
+    for (unsigned size_class = 0; size_class < SIZE_CLASSES; size_class++)
+        for (int shelf = 0; shelf < SHELVES; shelf++)
+            for (const buffer *idle = from->idle[size_class][shelf]; idle; idle = idle->next_idle)
+                all.users |= idle->users;
+    return buffer_will_write(&all, mine);
+}
+
+static jw_status release_idle_buffers(stream *mine, pool *from)
+{
+    TRY(follow_idle_buffers(mine, from));
+    for (unsigned size_class = 0; size_class < SIZE_CLASSES; size_class++)
+        for (int shelf = 0; shelf < SHELVES; shelf++)
+            while (from->idle[size_class][shelf])
+                give_back(unshelve(&from->idle[size_class][shelf]), mine);
+    return JW_OK;
+}
+
+jw_status pool_trim(stream *mine, jw_pool kind)
+{
+    TRY(follow_idle_buffers(mine, &mine->device->pools[kind]));
+    TRY(stream_wait(mine));
+    return release_idle_buffers(mine, &mine->device->pools[kind]);
+}
+
+static void *allocate(stream *mine, jw_pool kind, size_t capacity)
+{
+    struct device *owner = mine->device;
+    if (is_crowded(&owner->pools[kind], kind, capacity))
+        release_idle_buffers(mine, &owner->pools[kind]);
+    void *memory = owner->backend->allocate(owner, kind, capacity);
     if (memory)
         return memory;
-    release_idle_buffers(self);
-    return owner->backend->allocate(owner, capacity);
+    release_idle_buffers(mine, &owner->pools[kind]);
+    return owner->backend->allocate(owner, kind, capacity);
 }
 
-static jw_status add_idle_buffer(stream *self, size_t size)
+static jw_status add_idle_buffer(stream *mine, jw_pool kind, size_t size, buffer ***shelf)
 {
-    pool *to = &self->device->pool;
+    pool *to = &mine->device->pools[kind];
     unsigned size_class = size_class_of(size);
     buffer *fresh = malloc(sizeof *fresh);
     if (!fresh)
         return fail_no_memory();
-    void *memory = allocate(self, capacity_of(size_class));
+    void *memory = allocate(mine, kind, capacity_of(size_class));
     if (!memory) {
         free(fresh);
-        return fail(JW_ERR_MEMORY, "%s has no room for %zu bytes; arrays hold %zu there",
-                    self->device->name, size, to->busy_bytes);
+        return fail(JW_ERR_MEMORY, "%s has no room for %zu %s hold %zu there", mine->device->name,
+                    size, kind == JW_POOL_PINNED ? "pinned bytes; blocks" : "bytes; arrays",
+                    to->busy_bytes);
     }
-    *fresh = (buffer){.memory = memory, .device = self->device, .size_class = (uint16_t)size_class};
-    to->idle[size_class] = fresh;
-    to->idle_bytes += capacity_of(size_class);
-    counters.reserved_bytes += (int64_t)capacity_of(size_class);
+    *fresh = (buffer){memory, .device = mine->device, .size_class = (uint16_t)size_class,
+                      .pinned = kind == JW_POOL_PINNED};
+    *shelf = shelve(fresh);
+    to->allocations++;
+    counters.reserved_bytes += fresh->pinned ? 0 : (int64_t)capacity_of(size_class);
+    return JW_OK;
+}
+
+/* ---- Handing out ---- */
+
+static jw_status check_limit(const pool *from, jw_pool kind, size_t size)
+{
+    bool pinned = kind == JW_POOL_PINNED;
+    if (!is_past_limit(kind, from->busy_bytes + size))
+        return JW_OK;
+    return fail(JW_ERR_MEMORY, "%zu more bytes would pass the %s of %" PRId64 "; %s hold %zu", size,
+                pinned ? "pinned_limit" : "memory_limit", pool_limit(kind),
+                pinned ? "blocks" : "arrays", from->busy_bytes);
+}
+
+static buffer *hand_out(buffer **shelf, size_t size)
+{
+    buffer *self = unshelve(shelf);
+    pool *from = pool_of(self);
+    from->requests++;
+    from->busy_bytes += capacity_of(self->size_class);
+    if (from->busy_bytes > from->most_busy_bytes)
+        from->most_busy_bytes = from->busy_bytes;
+    counters.live_bytes += self->pinned ? 0 : (int64_t)size;
+    if (counters.live_bytes > counters.peak_bytes)
+        counters.peak_bytes = counters.live_bytes;
+    self->size = size;
+    self->references = 1;
+    return self;
+}
+
+/* A stream waits for another's buffer only when memory is short. */
+static jw_status draw(stream *writer, jw_pool kind, size_t size, buffer **made)
+{
+    pool *from = &writer->device->pools[kind];
+    buffer **shelves = from->idle[size_class_of(size)], **shelf = &shelves[writer->number];
+    TRY(check_limit(from, kind, size));
+    if (!*shelf)
+        shelf = find_shelf(shelves, true);
+    if (!shelf && is_crowded(from, kind, capacity_of(size_class_of(size))))
+        shelf = find_shelf(shelves, false);
+    if (!shelf)
+        TRY(add_idle_buffer(writer, kind, size, &shelf));
+    TRY(buffer_will_write(*shelf, writer));
+    *made = hand_out(shelf, size);
     return JW_OK;
 }
 
 jw_status buffer_new(stream *writer, size_t size, buffer **made)
 {
-    pool *from = &writer->device->pool;
-    unsigned size_class = size_class_of(size);
-    if (is_past_limit(from->busy_bytes + size))
-        return fail(JW_ERR_MEMORY,
-                    "%zu more bytes would pass the memory_limit of %" PRId64 "; arrays hold %zu",
-                    size, settings.memory_limit, from->busy_bytes);
-    if (!from->idle[size_class])
-        TRY(add_idle_buffer(writer, size));
-    buffer *self = from->idle[size_class];
-    TRY(buffer_will_write(self, writer));
-    from->idle[size_class] = self->next_idle;
-    from->idle_bytes -= capacity_of(size_class);
-    from->busy_bytes += capacity_of(size_class);
-    if (from->busy_bytes > from->most_busy_bytes)
-        from->most_busy_bytes = from->busy_bytes;
-    counters.live_bytes += (int64_t)size;
-    if (counters.live_bytes > counters.peak_bytes)
-        counters.peak_bytes = counters.live_bytes;
-    self->size = size;
-    self->references = 1;
-    *made = self;
+    return draw(writer, JW_POOL_DEVICE, size, made);
+}
+
+jw_status staging_buffer_new(stream *writer, size_t size, buffer **made)
+{
+    return draw(writer, JW_POOL_PINNED, size, made);
+}
+
+jw_status host_buffer_new(stream *mine, size_t size, buffer **made)
+{
+    pool *from = &mine->device->pools[JW_POOL_PINNED];
+    TRY(check_limit(from, JW_POOL_PINNED, size));
+    buffer **shelf = find_shelf(from->idle[size_class_of(size)], true);
+    if (!shelf)
+        TRY(add_idle_buffer(mine, JW_POOL_PINNED, size, &shelf));
+    *made = hand_out(shelf, size);
     return JW_OK;
 }
 
@@ -130,10 +242,7 @@ void buffer_release(buffer *self)
         released_foreign = self;
         return;
     }
-    pool *to = &self->device->pool;
-    self->next_idle = to->idle[self->size_class];
-    to->idle[self->size_class] = self;
-    to->busy_bytes -= capacity_of(self->size_class);
-    to->idle_bytes += capacity_of(self->size_class);
-    counters.live_bytes -= (int64_t)self->size;
+    shelve(self);
+    pool_of(self)->busy_bytes -= capacity_of(self->size_class);
+    counters.live_bytes -= self->pinned ? 0 : (int64_t)self->size;
 }

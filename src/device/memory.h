@@ -1,35 +1,40 @@
-/* Device memory: counted buffers, drawn from a pool, that order the streams which use them. */
+/* A device's memory, and the host's that is pinned for it: counted buffers, drawn from pools, that
+ * order the streams which use them. */
 #pragma once
 
-#include <jitweld.h>
-#include <stdbool.h>
-
-struct device;
-typedef struct stream stream;
+#include "device/stream.h"
 
 typedef struct buffer {
     void *memory; /* from a pool: aligned to 64 bytes, and padded to a multiple of that */
     size_t size;
     struct device *device;
     struct buffer *next_idle;
-    uint64_t users; /* the seats whose streams have used it since it was last written */
+    stream_set users; /* since it was last written, the writer included */
     uint32_t references;
     uint16_t size_class;
-    uint8_t writer; /* a seat */
-    bool foreign;   /* see device/foreign.h */
+    uint8_t writer;   /* a stream's number */
+    bool pinned : 1;  /* which of the pools it is from */
+    bool foreign : 1; /* or neither: see device/foreign.h */
 } buffer;
 
 static inline bool is_shared(const buffer *self) { return self->references > 1 || self->foreign; }
 
-enum { SIZE_CLASSES = 64 * 16 };
+/* An idle buffer lies on its writer's shelf, since any other stream would have to wait for it. One
+ * with no users lies on the last. */
+enum { SIZE_CLASSES = 64 * 16, SHELVES = STREAMS + 1 };
 
 typedef struct {
-    buffer *idle[SIZE_CLASSES];
+    buffer *idle[SIZE_CLASSES][SHELVES];
     size_t busy_bytes, idle_bytes, most_busy_bytes; /* counting the padding */
+    int64_t requests, allocations;
 } pool;
 
 /* A buffer with one reference, which `writer` may write at once. */
 jw_status buffer_new(stream *writer, size_t size, buffer **made);
+jw_status staging_buffer_new(stream *writer, size_t size, buffer **made); /* pinned */
+
+/* A pinned one that the host may write at once. The stream serves to make room. */
+jw_status host_buffer_new(stream *mine, size_t size, buffer **made);
 
 /* The last release returns it to the pool, even while kernels still use it. */
 void buffer_release(buffer *self);
@@ -37,3 +42,8 @@ void buffer_release(buffer *self);
 /* Call these before enqueueing such a use. */
 jw_status buffer_will_read(buffer *self, stream *reader);
 jw_status buffer_will_write(buffer *self, stream *writer);
+
+int64_t pool_limit(jw_pool kind); /* 0: none */
+
+/* Gives back the idle memory. It drops the lock to wait for its users. */
+jw_status pool_trim(stream *mine, jw_pool kind);

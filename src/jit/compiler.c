@@ -3,6 +3,7 @@
 #include "base/counters.h"
 #include "base/error.h"
 #include "base/settings.h"
+#include "base/threads.h"
 #include "base/vector.h"
 #include "jit/build.h"
 

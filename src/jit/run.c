@@ -3,6 +3,7 @@
 #include "base/counters.h"
 #include "base/error.h"
 #include "device/routine.h"
+#include "device/stopwatch.h"
 #include "jit/tier.h"
 
 /* A graph costs about as much to launch as this many kernels, and far more to record. */
@@ -183,7 +184,10 @@ jw_status run_plan(const plan *steps, const trace *traced, stream *on)
     memcpy(run.words.at, steps->words.at, steps->words.count * sizeof *run.words.at);
     for (u32 entry = 0; entry < traced->entries.count; entry++)
         node_mark_computed(node_at(entry));
-    for (size_t i = 0; i < steps->batches.count; i++)
-        TRY(run_batch(&steps->batches.at[i]));
-    return JW_OK;
+    TRY(lap_begin(on));
+    jw_status status = JW_OK;
+    for (size_t i = 0; i < steps->batches.count && status == JW_OK; i++)
+        status = run_batch(&steps->batches.at[i]);
+    lap_end(on);
+    return status;
 }

@@ -14,14 +14,17 @@ static pthread_key_t at_thread_exit;
 static void forget_caller(void *unused)
 {
     (void)unused;
-    jw_sync(); /* or the seat's next thread would hear of this one's bad index */
+    enter("the end of a thread");
+    leave_status(wait_for_used_streams(stream_wait)); /* or the next would hear of a bad index */
     lock_graph();
     while (caller.innermost)
         end_innermost_scope();
     scope_free(caller.frame);
+    leave_streams();
     leave_seat();
     unlock_graph();
     free(caller.temporaries.at);
+    free(caller.objects.at);
     free(caller.history.records.at);
     free(caller.pending.variables.at);
     free(caller.pending.results.at);
@@ -67,6 +70,15 @@ node *temporary(node *pinned)
     return NULL;
 }
 
+void *in_use(const object_kind *kind, uint64_t id)
+{
+    object *found = object_find(kind, id);
+    if (!found || !PUSH(caller.objects, found))
+        return NULL;
+    found->users++;
+    return found;
+}
+
 static void deliver(jw_array result)
 {
     const handle_slot *slot = handle_find(result);
@@ -102,6 +114,8 @@ static void clear_frame(void)
         scope_empty(caller.frame);
     while (caller.temporaries.count > 0)
         node_unpin(caller.temporaries.at[--caller.temporaries.count]);
+    while (caller.objects.count > 0)
+        caller.objects.at[--caller.objects.count]->users--;
 }
 
 jw_array leave(jw_array result)
@@ -127,6 +141,13 @@ jw_status leave_status(jw_status status)
 {
     leave((jw_array){0});
     return status;
+}
+
+uint64_t leave_with_id(const void *made)
+{
+    uint64_t id = made ? ((const object *)made)->id : 0;
+    leave_status(JW_OK);
+    return id;
 }
 
 jw_status unlocked(jw_status (*work)(void *context), void *context)

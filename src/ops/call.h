@@ -12,12 +12,16 @@
 void enter(const char *function);
 jw_array leave(jw_array result);
 jw_status leave_status(jw_status status);
+uint64_t leave_with_id(const void *made); /* of an object, or 0 for NULL */
 
 /* The error value for the thread's latest failure. */
 jw_array failure(void);
 
 /* Keeps a node's pin until the outermost call returns. Passes NULL on. */
 node *temporary(node *pinned);
+
+/* Finds an object, which cannot be freed until the outermost call returns. */
+void *in_use(const object_kind *kind, uint64_t id);
 
 /* Passes on the error of the first that is not live. */
 jw_status check_results(size_t n, const jw_array *results);

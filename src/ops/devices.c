@@ -1,4 +1,4 @@
-/* Naming and choosing devices. A device's id is its number plus one. */
+/* Naming and choosing devices. */
 #include "jit/builtin.h"
 #include "ops/build.h"
 #include "ops/caller.h"
@@ -22,7 +22,7 @@ struct device *device_named(jw_device name)
 static jw_device leave_with_device(jw_status status, struct device *const *found)
 {
     leave_status(status);
-    return (jw_device){status == JW_OK && *found ? (u64)(*found)->number + 1 : 0};
+    return status == JW_OK && *found ? name_of(*found) : (jw_device){0};
 }
 
 int jw_gpu_count(void)

@@ -135,22 +135,3 @@ jw_status jw_explain_n(FILE *out, jw_style style, size_t n, const jw_array *arra
     drop_roots();
     return leave_status(status);
 }
-
-static jw_status wait_for_streams(void)
-{
-    for (int number = 0; number < MAX_DEVICES; number++) {
-        struct device *each = opened_device(number);
-        stream *mine;
-        if (each && each->streams[this_seat].state) {
-            TRY(stream_on(each, &mine));
-            TRY(stream_wait(mine));
-        }
-    }
-    return JW_OK;
-}
-
-jw_status jw_sync(void)
-{
-    enter(__func__);
-    return leave_status(wait_for_streams());
-}

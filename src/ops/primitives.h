@@ -42,6 +42,12 @@ static inline jw_array flattened(jw_array x) { return jw_reshape(x, jw_dims(jw_s
 jw_array permute(jw_array x, u64 order);
 jw_array slice_along(jw_array x, int axis, i64 start, i64 step, i64 length);
 
+/* The indices that a range, whose step is not 0, picks along an axis. */
+typedef struct {
+    i64 start, step, count;
+} index_run;
+index_run indices_picked(jw_range range, i64 length);
+
 /* x with the ranges applied to its first axes. */
 node *sliced(node *x, size_t n, const jw_range *ranges);
 
@@ -80,7 +86,7 @@ jw_array take(jw_array x, selection chosen);
 /* `op` is OP_add, OP_minimum, OP_maximum, or OP_scatter to overwrite. This checks the values. */
 jw_array combine(opcode op, jw_array x, selection chosen, jw_array values);
 
-/* ---- exact_sums.c: one value for each flat position; positions may repeat ---- */
+/* ---- atomic_adds.c: one value for each flat position; positions may repeat ---- */
 
 bool suits_atomic_adds(const node *values, const node *target);
 node *add_atomically(node *values, node *positions, node *target);

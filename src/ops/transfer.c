@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/counters.h"
+#include "device/pinned.h"
 #include "ops/caller.h"
 #include "ops/primitives.h"
 
@@ -36,6 +38,7 @@ static node *upload(jw_dtype dtype, extents shape, const void *data, int device)
     node *self = unfilled(dtype, shape, device, &on);
     if (!self || !on)
         return self;
+    counters.uploaded_bytes += (i64)bytes_of(self);
     unlock_graph();
     jw_status status = on->device->backend->upload(on, self->buffer->memory, data, bytes_of(self));
     lock_graph();
@@ -58,6 +61,7 @@ static jw_status download(node *value, void *out, const char *cause)
     stream *on;
     TRY(make_readable(value, cause, &on));
     if (size_of(value) > 0) {
+        counters.downloaded_bytes += (i64)bytes_of(value);
         unlock_graph();
         jw_status status =
             on->device->backend->download(on, out, value->buffer->memory, value->buffer->size);
@@ -103,6 +107,7 @@ jw_status upload_from(element_supply supply, jw_dtype dtype, const jw_shape *sha
     lock_graph();
     bool valid = check_new_array(dtype, shape, &device) == JW_OK;
     node *self = *made = valid ? unfilled(dtype, extents_of(shape), device, &on) : NULL;
+    counters.uploaded_bytes += self ? (i64)bytes_of(self) : 0;
     unlock_graph();
     if (!self)
         return error_latest_status();
@@ -115,6 +120,7 @@ jw_status reader_open(element_reader *self, node *array, const char *cause)
 {
     *self = (element_reader){.array = array};
     TRY(make_readable(array, cause, &self->on));
+    counters.downloaded_bytes += (i64)bytes_of(array);
     return stream_wait(self->on);
 }
 
@@ -174,21 +180,56 @@ jw_array jw_from_host(jw_dtype dtype, jw_shape shape, const void *data, size_t b
     return leave(handle_for(from_host(dtype, &shape, data, bytes)));
 }
 
-static jw_status to_host(jw_array x, jw_dtype dtype, void *out, size_t bytes)
+/* The elements cannot be looked at yet, so any byte may be among those that stand for a bool. */
+static node *start_upload(jw_dtype dtype, const jw_shape *shape, const void *data, size_t bytes)
+{
+    int device;
+    stream *on = NULL;
+    if (check_new_array(dtype, shape, &device) != JW_OK ||
+        check_bytes(dtype, extents_of(shape), data, bytes) != JW_OK)
+        return NULL;
+    node *self = unfilled(dtype == JW_BOOL ? JW_U8 : dtype, extents_of(shape), device, &on);
+    if (self && on && enqueue_upload(on, self->buffer->memory, data, bytes) != JW_OK)
+        return NULL;
+    return cast(self, dtype);
+}
+
+jw_array jw_upload(jw_dtype dtype, jw_shape shape, const void *data, size_t bytes)
+{
+    enter(__func__);
+    return leave(handle_for(start_upload(dtype, &shape, data, bytes)));
+}
+
+/* The array as the host's memory is to hold it. */
+static node *for_host(jw_array x, jw_dtype dtype, const void *out, size_t bytes)
 {
     node *value = handle_value(x);
-    if (!value)
-        return error_latest_status();
-    TRY(check_dtype(dtype));
-    TRY(check_bytes(dtype, shape_of(value), out, bytes));
-    value = value->weak ? array_of(jw_cast(x, dtype)) : cast(value, dtype);
-    return value ? download(value, out, "jw_to_host") : error_latest_status();
+    if (!value || check_dtype(dtype) != JW_OK ||
+        check_bytes(dtype, shape_of(value), out, bytes) != JW_OK)
+        return NULL;
+    return value->weak ? array_of(jw_cast(x, dtype)) : cast(value, dtype);
 }
 
 jw_status jw_to_host(jw_array x, jw_dtype dtype, void *out, size_t bytes)
 {
     enter(__func__);
-    return leave_status(to_host(x, dtype, out, bytes));
+    node *value = for_host(x, dtype, out, bytes);
+    return leave_status(value ? download(value, out, __func__) : error_latest_status());
+}
+
+static jw_status start_download(node *value, void *out)
+{
+    stream *on;
+    TRY(make_readable(value, "jw_download", &on));
+    return size_of(value) ? enqueue_download(on, out, value->buffer->memory, bytes_of(value))
+                          : JW_OK;
+}
+
+jw_status jw_download(jw_array x, jw_dtype dtype, void *out, size_t bytes)
+{
+    enter(__func__);
+    node *value = for_host(x, dtype, out, bytes);
+    return leave_status(value ? start_download(value, out) : error_latest_status());
 }
 
 typedef struct {

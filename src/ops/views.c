@@ -133,20 +133,25 @@ static i64 clamp_bound(i64 bound, i64 length, bool backwards)
     return bound < 0 ? -backwards : bound >= length ? length - backwards : bound;
 }
 
-static node *slice_by_range(node *x, int axis, jw_range range, derivation *how)
+index_run indices_picked(jw_range range, i64 length)
 {
-    i64 length = x->dim[axis];
     bool backwards = range.step < 0;
-    if (range.step == 0) {
-        fail(JW_ERR_ARG, "the range for axis %d has step 0", axis);
-        return NULL;
-    }
     i64 start = clamp_bound(range.start, length, backwards);
     i64 stop = range.stop == JW_END && backwards ? -1 : clamp_bound(range.stop, length, backwards);
     i64 reach = backwards ? start - stop : stop - start;
     i64 count = reach > 0 ? 1 + (backwards ? 1 - reach : reach - 1) / range.step : 0;
-    *how = (derivation){NODE_SLICE, 0, (u8)axis, start, count > 1 ? range.step : 1};
-    return slice(x, axis, start, how->step, count);
+    return (index_run){start, count > 1 ? range.step : 1, count};
+}
+
+static node *slice_by_range(node *x, int axis, jw_range range, derivation *how)
+{
+    if (range.step == 0) {
+        fail(JW_ERR_ARG, "the range for axis %d has step 0", axis);
+        return NULL;
+    }
+    index_run indices = indices_picked(range, x->dim[axis]);
+    *how = (derivation){NODE_SLICE, 0, (u8)axis, indices.start, indices.step};
+    return slice(x, axis, indices.start, indices.step, indices.count);
 }
 
 static bool check_ranges(const node *x, size_t n, const jw_range *ranges)

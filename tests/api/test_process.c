@@ -82,6 +82,50 @@ static int fork_after_use(const char *tier)
     return EXIT_SUCCESS;
 }
 
+static jw_stream busy_stream;
+static jw_group idle_group;
+
+static void do_nothing(jw_status status, const char *message, void *context)
+{
+    (void)status, (void)message, (void)context;
+}
+
+static jw_status idle(int rank, int size, void *context)
+{
+    (void)rank, (void)size, (void)context;
+    return JW_OK;
+}
+
+static void leave_work_in_flight(void)
+{
+    jw_array x = jw_ones(JW_F32, jw_dims(256, 256));
+    idle_group = jw_group_new(2, NULL);
+    jw_use_stream(busy_stream = jw_stream_new(jw_current_device()));
+    for (int i = 0; i < 100; i++) {
+        jw_set(&x, jw_tanh(jw_matmul(x, x)));
+        REQUIRE(jw_when_ready(1, &x, JW_NO_INBOX, do_nothing, NULL) == JW_OK);
+    }
+}
+
+static void be_refused_what_needs_threads(void)
+{
+    REQUIRE(jw_stream_sync(busy_stream) == JW_ERR_DEVICE && strstr(jw_error_message(), "fork"));
+    REQUIRE(jw_sync() == JW_ERR_DEVICE);
+    REQUIRE(jw_when_done(busy_stream, JW_NO_INBOX, do_nothing, NULL) == JW_ERR_DEVICE);
+    REQUIRE(jw_when_ready(0, NULL, JW_NO_INBOX, do_nothing, NULL) == JW_ERR_DEVICE);
+    REQUIRE(jw_run(idle_group, idle, NULL) == JW_ERR_DEVICE);
+    REQUIRE(jw_group_free(idle_group) == JW_ERR_DEVICE);
+    REQUIRE(!jw_group_new(1, NULL).id && !jw_stream_new(jw_current_device()).id);
+}
+
+static int fork_with_work_in_flight(const char *tier)
+{
+    setenv("JITWELD_JIT", tier, true);
+    leave_work_in_flight();
+    in_forked_child(be_refused_what_needs_threads);
+    return jw_sync() || jw_run(idle_group, idle, NULL);
+}
+
 static const char *tier_to_fork_on(void) { return compiles_every_kernel() ? "async" : "off"; }
 
 TEST(a_child_forked_before_first_use_works)
@@ -92,6 +136,11 @@ TEST(a_child_forked_before_first_use_works)
 TEST(a_child_forked_after_first_use_gets_an_error)
 {
     assert_non_null(strstr(run_scenario("fork_after_use", tier_to_fork_on()), "fork"));
+}
+
+TEST(a_child_is_refused_the_streams_callbacks_and_workers_of_its_parent)
+{
+    assert_non_null(strstr(run_scenario("fork_with_work_in_flight", "off"), "fork"));
 }
 
 /* ---- Exit --------------------------------------------------------------------------------- */
@@ -112,6 +161,30 @@ TEST(returning_from_main_during_a_compile_is_clean)
     skip_unless_compiling();
     for (size_t i = 0; i < COUNT(delays); i++)
         assert_string_equal(run_scenario("exit_while_compiling", delays[i]), "");
+}
+
+static void call_exit(jw_status status, const char *message, void *context)
+{
+    (void)message, (void)context;
+    exit((int)status);
+}
+
+static int exit_with_work_in_flight(const char *from)
+{
+    setenv("JITWELD_JIT", "off", true);
+    leave_work_in_flight();
+    if (strcmp(from, "main") == 0)
+        return EXIT_SUCCESS;
+    jw_when_done(busy_stream, JW_NO_INBOX, call_exit, NULL);
+    sleep(SECONDS_UNTIL_HUNG);
+    return EXIT_FAILURE;
+}
+
+TEST(exit_is_clean_with_work_and_callbacks_in_flight)
+{
+    for (int run = 0; run < 3; run++)
+        assert_string_equal(run_scenario("exit_with_work_in_flight", run ? "main" : "callback"),
+                            "");
 }
 
 /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it is not safe, but programs do it */
@@ -220,6 +293,8 @@ int main(int argc, char **argv)
     static const scenario scenarios[] = {
         {"fork_before_use", fork_before_use},
         {"fork_after_use", fork_after_use},
+        {"fork_with_work_in_flight", fork_with_work_in_flight},
+        {"exit_with_work_in_flight", exit_with_work_in_flight},
         {"exit_while_compiling", exit_while_compiling},
         {"exit_from_a_signal", exit_from_a_signal},
         {"change_directory", change_directory},
@@ -232,6 +307,8 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         CASE(a_child_forked_before_first_use_works),
         CASE(a_child_forked_after_first_use_gets_an_error),
+        CASE(a_child_is_refused_the_streams_callbacks_and_workers_of_its_parent),
+        CASE(exit_is_clean_with_work_and_callbacks_in_flight),
         CASE(returning_from_main_during_a_compile_is_clean),
         CASE(without_a_compiler_async_stays_right_and_warns_once),
         CASE(without_a_compiler_sync_fails_and_leaves_the_array_pending),

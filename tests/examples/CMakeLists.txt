@@ -7,13 +7,14 @@ add_dependencies(test_sgd sgd)
 
 add_executable(test_examples test_examples.c bands.c program.c ../scratch/scratch.c)
 target_link_libraries(test_examples PRIVATE jitweld m PkgConfig::EXAMPLE_TEST_LIBRARIES)
-add_dependencies(test_examples black_scholes cnn heat kmeans pi)
+add_dependencies(test_examples balance black_scholes cnn heat kmeans pi thermostat)
 
 foreach(device cpu cuda:0)
     string(REGEX REPLACE ":.*" "" kind ${device})
     add_test(NAME sgd.${kind} COMMAND test_sgd $<TARGET_FILE:sgd>)
     add_test(NAME bench.${kind}
-             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_bench.sh $<TARGET_FILE:bench>)
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_bench.sh $<TARGET_FILE:bench>
+                     $<TARGET_FILE:concurrency>)
     set_tests_properties(sgd.${kind} bench.${kind} PROPERTIES
                          ENVIRONMENT JITWELD_DEVICE=${device} SKIP_RETURN_CODE 77 LABELS ${kind})
 endforeach()

@@ -2,7 +2,7 @@
 # The benchmark checks its own results. This runs those checks at small, odd sizes, and ignores
 # the times.
 #
-#     JITWELD_DEVICE=cpu test_bench.sh PATH_OF_BENCH
+#     JITWELD_DEVICE=cpu test_bench.sh PATH_OF_BENCH PATH_OF_BENCH_CONCURRENCY
 set -euo pipefail
 bench=$1
 export JITWELD_JIT=off
@@ -26,6 +26,9 @@ line=$("$bench" --size 1000 gelu)
 for field in first_ms steady_us peak_bytes compiles interpreted_launches; do
     [[ $line == *"\"$field\": "[0-9]* ]] || fail "no $field in $line"
 done
+
+lines=$("$2" --small) || fail "$lines"
+[[ $lines == *'"later_runs_uploaded_bytes": 0'* ]] || fail "the workers uploaded again: $lines"
 
 for mistake in nonesuch --dtype=i32 --shape=3 --size=0 --steps=x; do
     status=0

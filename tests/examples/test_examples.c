@@ -214,6 +214,26 @@ static void pi_is_within_its_error_and_stores_no_points(void **state)
     assert_true(number_after(result.out, "at most") < points / 4);
 }
 
+/* ---- balance and thermostat --------------------------------------------------------------- */
+
+/* How even the loads end is a matter of time, and so for a benchmark. */
+static void balance_moves_tasks_without_changing_their_results(void **state)
+{
+    (void)state;
+    outcome alone = succeeded(run("balance", "1")), spread = succeeded(run("balance"));
+    assert_string_equal(after(alone.out, "imbalance "), "1.00 -> 1.00\n");
+    assert_true(number_after(alone.out, "moved") == 0 && number_after(spread.out, "moved") > 0);
+    assert_near(number_after(spread.out, "mean angle"), number_after(alone.out, "mean angle"), 0);
+}
+
+static void thermostat_conserves_heat_and_moves_little(void **state)
+{
+    (void)state;
+    outcome result = succeeded(run("thermostat", "60"));
+    assert_near(number_after(result.out, "plate holds"), 30 * number_after(result.out, "ran"), 1);
+    assert_true(number_after(result.out, "reads") > 5 && number_after(result.out, "moved") < 2);
+}
+
 /* ---- cnn ---------------------------------------------------------------------------------- */
 
 static void cnn_learns(void **state)
@@ -260,7 +280,8 @@ static void bad_arguments_are_named(void **state)
 static void help_is_no_error(void **state)
 {
     (void)state;
-    const char *const examples[] = {"black_scholes", "cnn", "heat", "kmeans", "pi"};
+    const char *const examples[] = {"balance", "black_scholes", "cnn", "heat", "kmeans",
+                                    "pi",      "thermostat"};
     for (size_t i = 0; i < sizeof examples / sizeof *examples; i++) {
         outcome result = succeeded(run(examples[i], "--help"));
         assert_contains(after(result.out, "usage: "), examples[i]);
@@ -286,6 +307,8 @@ int main(int argc, char **argv)
         scratch_test(kmeans_leaves_an_empty_cluster_where_it_is),
         scratch_test(kmeans_names_a_bad_file),
         scratch_test(pi_is_within_its_error_and_stores_no_points),
+        scratch_test(balance_moves_tasks_without_changing_their_results),
+        scratch_test(thermostat_conserves_heat_and_moves_little),
         scratch_test(cnn_learns),
         scratch_test(cnn_names_missing_data),
         scratch_test(bad_arguments_are_named),

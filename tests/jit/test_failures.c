@@ -30,17 +30,17 @@ static void arm(step kind, int nth)
 
 static jw_status injected(void) { return raise_error(JW_ERR_DEVICE, "injected"); }
 
-static void *faulty_allocate(struct device *self, size_t bytes)
+static void *faulty_allocate(struct device *self, jw_pool kind, size_t bytes)
 {
-    void *memory = strikes(ALLOCATE) ? NULL : real_backend->allocate(self, bytes);
+    void *memory = strikes(ALLOCATE) ? NULL : real_backend->allocate(self, kind, bytes);
     fault.blocks_held += memory != NULL;
     return memory;
 }
 
-static void counted_release(stream *after, void *memory)
+static void counted_release(stream *after, jw_pool kind, void *memory)
 {
     fault.blocks_held--;
-    real_backend->release(after, memory);
+    real_backend->release(after, kind, memory);
 }
 
 static jw_status faulty_copy(stream *self, void *to, const void *from, size_t bytes)

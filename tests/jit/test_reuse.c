@@ -24,6 +24,7 @@ static jw_status launch_behind_a_stall(stream *self, const launch *work)
     if (gate) {
         reader = self;
         gate->run = stall;
+        gate->on_the_clock = false;
         queue_push(self->state, gate);
     }
     return real_backend->launch(self, work);

@@ -11,8 +11,8 @@
 #include "base/process.h"
 #include "base/settings.h"
 #include "device/cpu/isa.h"
-#include "device/cpu/queue.h"
 #include "device/cpu/routines.h"
+#include "device/cpu/streams.h"
 #include "device/cpu/team.h"
 #include "device/cpu/tile.h"
 #include "device/grid.h"
@@ -20,7 +20,6 @@
 
 static const instruction_set *isa;
 static int cores;
-static _Thread_local queue *unfinished;
 
 /* ---- What jobs do ---- */
 
@@ -52,25 +51,8 @@ static void run_kernel(const job *self)
 
 static void run_pass(const job *self) { cpu_routine(&self->pass.work, self->pass.threads); }
 static void run_copy(const job *self) { memcpy(self->copy.to, self->copy.from, self->copy.bytes); }
-static void run_free(const job *self) { free(self->copy.to); }
-static void run_follow(const job *self) { queue_complete(self->follow.other, self->follow.ticket); }
 
 /* ---- Enqueueing them ---- */
-
-static jw_status push(stream *self, job *filled, void (*run)(const job *))
-{
-    filled->run = run;
-    queue_push(self->state, filled);
-    unfinished = self->state;
-    return JW_OK;
-}
-
-void run_enqueued_cpu_work(void)
-{
-    if (unfinished)
-        queue_complete(unfinished, queue_ticket(unfinished));
-    unfinished = NULL;
-}
 
 /* Waking a thread takes about as long as this many elements do. */
 static int threads_for(u64 elements)
@@ -112,7 +94,7 @@ static jw_status cpu_launch(stream *self, const launch *what)
     work->kernel.script = what->script;
     if (what->form.skeleton == SKELETON_PRODUCT)
         work->kernel.dtype = dtype_of[what->script->steps[0].type];
-    return push(self, work, run_kernel);
+    return push_work(self, work, run_kernel);
 }
 
 static jw_status cpu_multiply(stream *self, const library_product *what)
@@ -122,7 +104,7 @@ static jw_status cpu_multiply(stream *self, const library_product *what)
         return fail_no_memory();
     work->kernel.result = what->result;
     work->kernel.dtype = what->dtype;
-    return push(self, work, run_kernel);
+    return push_work(self, work, run_kernel);
 }
 
 static jw_status cpu_measure_scratch(stream *self, routine *what)
@@ -139,7 +121,7 @@ static jw_status cpu_run_routine(stream *self, const routine *what)
         return fail_no_memory();
     work->pass.work = *what;
     work->pass.threads = threads_for(what->outer * what->count * what->inner);
-    return push(self, work, run_pass);
+    return push_work(self, work, run_pass);
 }
 
 static jw_status cpu_copy(stream *self, void *to, const void *from, size_t bytes)
@@ -150,26 +132,16 @@ static jw_status cpu_copy(stream *self, void *to, const void *from, size_t bytes
     work->copy.to = to;
     work->copy.from = from;
     work->copy.bytes = bytes;
-    return push(self, work, run_copy);
+    return push_work(self, work, run_copy);
 }
 
-static jw_status cpu_follow(stream *self, stream *other)
-{
-    job *work = queue_job(self->state);
-    if (!work)
-        return fail_no_memory();
-    work->follow.other = other->state;
-    work->follow.ticket = queue_ticket(other->state);
-    return push(self, work, run_follow);
-}
+/* ---- Memory and code ---- */
 
-/* ---- Memory, streams and code ---- */
-
-static void *cpu_allocate(struct device *self, size_t bytes)
+static void *cpu_allocate(struct device *self, jw_pool kind, size_t bytes)
 {
     const size_t huge_page = (size_t)2 << 20;
     void *memory;
-    (void)self;
+    (void)self, (void)kind;
     if (posix_memalign(&memory, bytes >= 2 * huge_page ? huge_page : 64, bytes) != 0)
         return NULL;
     if (bytes >= 2 * huge_page)
@@ -177,41 +149,21 @@ static void *cpu_allocate(struct device *self, size_t bytes)
     return memory;
 }
 
-static bool cpu_is_idle(stream *self) { return queue_is_idle(self->state); }
-
-static jw_status cpu_wait(stream *self)
+static void cpu_release(stream *after, jw_pool kind, void *memory)
 {
-    queue_complete(self->state, queue_ticket(self->state));
-    return JW_OK;
-}
-
-static void cpu_release(stream *after, void *memory)
-{
-    job *work = cpu_is_idle(after) ? NULL : queue_job(after->state);
-    if (work) {
-        work->copy.to = memory;
-        push(after, work, run_free);
-    } else {
+    (void)kind;
+    error_mute();
+    if (cpu_is_idle(after) || cpu_call_on_host(after, free, memory) != JW_OK) {
         cpu_wait(after);
         free(memory);
     }
+    error_unmute();
 }
 
 static jw_status cpu_transfer(stream *self, void *to, const void *from, size_t bytes)
 {
     cpu_wait(self);
     memcpy(to, from, bytes);
-    return JW_OK;
-}
-
-static jw_status cpu_open_stream(stream *self)
-{
-    queue *jobs = queue_new();
-    if (!jobs)
-        return fail_no_memory();
-    self->fault = &jobs->fault;
-    self->libraries = LIBRARY_BLAS | LIBRARY_ROUTINES;
-    self->state = jobs;
     return JW_OK;
 }
 
@@ -244,11 +196,17 @@ static const backend cpu_backend = {
     .measure_scratch = cpu_measure_scratch,
     .run_routine = cpu_run_routine,
     .copy = cpu_copy,
+    .call_on_host = cpu_call_on_host,
     .is_idle = cpu_is_idle,
+    .place_mark = cpu_place_mark,
+    .follow_mark = cpu_follow_mark,
+    .time_between = cpu_time_between,
     .load = cpu_load,
     .upload = cpu_transfer,
     .download = cpu_transfer,
     .wait = cpu_wait,
+    .query_mark = cpu_query_mark,
+    .await_mark = cpu_await_mark,
 };
 
 jw_status cpu_open(struct device *self)

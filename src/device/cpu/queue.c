@@ -2,12 +2,16 @@
 
 #include <stdlib.h>
 
+#include "base/threads.h"
+#include "device/cpu/team.h"
+
 queue *queue_new(void)
 {
     queue *self = calloc(1, sizeof *self);
     if (self) {
         pthread_mutex_init(&self->lock, NULL);
         pthread_cond_init(&self->progress, NULL);
+        pthread_cond_init(&self->arrival, NULL);
     }
     return self;
 }
@@ -40,12 +44,12 @@ u64 queue_ticket(queue *self)
     return ticket;
 }
 
-bool queue_is_idle(queue *self)
+bool queue_is_past(queue *self, u64 ticket)
 {
     pthread_mutex_lock(&self->lock);
-    bool idle = self->done == self->issued;
+    bool past = self->done >= ticket;
     pthread_mutex_unlock(&self->lock);
-    return idle;
+    return past;
 }
 
 static void run_first(queue *self)
@@ -54,7 +58,11 @@ static void run_first(queue *self)
     self->first = next->next;
     self->running = true;
     pthread_mutex_unlock(&self->lock);
+    if (next->on_the_clock)
+        effort_begin(&self->effort);
     next->run(next);
+    if (next->on_the_clock)
+        effort_end();
     pthread_mutex_lock(&self->lock);
     next->next = self->spare;
     self->spare = next;
@@ -72,4 +80,30 @@ void queue_complete(queue *self, u64 ticket)
         else
             run_first(self);
     pthread_mutex_unlock(&self->lock);
+}
+
+/* A job at a time, so that exit need not wait for the rest. */
+static void *run_engine(void *context)
+{
+    for (queue *self = context;;) {
+        pthread_mutex_lock(&self->lock);
+        while (self->done == self->issued)
+            pthread_cond_wait(&self->arrival, &self->lock);
+        u64 next = self->done + 1;
+        pthread_mutex_unlock(&self->lock);
+        begin_background_work();
+        queue_complete(self, next);
+        end_background_work();
+    }
+    return NULL;
+}
+
+bool queue_wake_engine(queue *self)
+{
+    pthread_mutex_lock(&self->lock);
+    bool has_engine = self->has_engine =
+        self->has_engine || start_background_thread(run_engine, self);
+    pthread_cond_signal(&self->arrival);
+    pthread_mutex_unlock(&self->lock);
+    return has_engine;
 }

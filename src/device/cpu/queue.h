@@ -35,18 +35,23 @@ typedef struct job {
             queue *other;
             u64 ticket;
         } follow;
+        struct {
+            void (*function)(void *);
+            void *context;
+        } call;
     };
+    bool on_the_clock;
     struct job *next;
     u64 words[MAX_WORDS];
 } job;
 
 struct queue {
     pthread_mutex_t lock;
-    pthread_cond_t progress;
+    pthread_cond_t progress, arrival;
     job *first, *last, *spare;
     u64 issued, done; /* jobs so far */
-    bool running;
-    index_fault fault;
+    bool running, has_engine;
+    int64_t effort; /* spent on jobs that were on the clock; it belongs to whoever is running */
 };
 
 queue *queue_new(void);
@@ -57,7 +62,10 @@ void queue_push(queue *self, job *filled);
 
 /* Stands for all the jobs pushed so far. */
 u64 queue_ticket(queue *self);
-bool queue_is_idle(queue *self);
+bool queue_is_past(queue *self, u64 ticket);
 
 /* Returns once those jobs are done. A job may call it for another queue's older ticket. */
 void queue_complete(queue *self, u64 ticket);
+
+/* Has a thread of the queue's own complete it. False if none could be started. */
+bool queue_wake_engine(queue *self);

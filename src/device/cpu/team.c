@@ -1,12 +1,6 @@
 #include "device/cpu/team.h"
 
-#include <sched.h>
-#include <stdatomic.h>
-#include <time.h>
-
-#include "base/lock.h"
-
-enum { WATCH_NANOSECONDS = 200000 };
+#include "base/threads.h"
 
 static struct {
     pthread_mutex_t lock;
@@ -19,33 +13,20 @@ static struct {
     const void *context;
     uint64_t blocks, share;
     atomic_uint_fast64_t next;
+    int64_t *effort; /* where members add their processor time, if the caller wants it */
 } team = {.lock = PTHREAD_MUTEX_INITIALIZER,
           .work = PTHREAD_COND_INITIALIZER,
           .rest = PTHREAD_COND_INITIALIZER};
+
+static _Thread_local int64_t *effort_for_me;
+
+static int64_t processor_time(void) { return read_clock(CLOCK_THREAD_CPUTIME_ID); }
 
 static void take_shares(void)
 {
     for (uint64_t first; (first = atomic_fetch_add(&team.next, team.share)) < team.blocks;)
         for (uint64_t block = first; block < first + team.share && block < team.blocks; block++)
             team.task(team.context, block);
-}
-
-static int64_t nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-/* Kernels come in runs, and waking a sleeper takes longer than a small one does. So a thread
- * watches for a while before it sleeps, giving way to any other that wants its core. */
-static void watch_until(const atomic_int *count, bool zero)
-{
-    for (int64_t end = nanoseconds() + WATCH_NANOSECONDS; (*count == 0) != zero;) {
-        if (nanoseconds() > end)
-            return;
-        sched_yield();
-    }
 }
 
 static void *serve(void *unused)
@@ -57,12 +38,15 @@ static void *serve(void *unused)
         team.vacancies--;
         team.working++;
         pthread_mutex_unlock(&team.lock);
+        int64_t start = team.effort ? processor_time() : 0;
         take_shares();
         pthread_mutex_lock(&team.lock);
+        if (team.effort)
+            *team.effort += processor_time() - start;
         if (--team.working == 0)
             pthread_cond_signal(&team.rest);
         pthread_mutex_unlock(&team.lock);
-        watch_until(&team.vacancies, false);
+        WATCH_FOR(team.vacancies > 0);
         pthread_mutex_lock(&team.lock);
     }
     return unused;
@@ -81,6 +65,7 @@ static bool hire(block_task *task, const void *context, uint64_t blocks, int hel
         team.blocks = blocks;
         team.share = 1 + blocks / (16 * (uint64_t)(helpers + 1));
         team.next = 0;
+        team.effort = effort_for_me;
         team.vacancies = helpers;
         pthread_cond_broadcast(&team.work);
     }
@@ -94,7 +79,7 @@ static void dismiss(void)
     pthread_mutex_lock(&team.lock);
     team.vacancies = 0;
     pthread_mutex_unlock(&team.lock);
-    watch_until(&team.working, true);
+    WATCH_FOR(team.working == 0);
     pthread_mutex_lock(&team.lock);
     while (team.working > 0)
         pthread_cond_wait(&team.rest, &team.lock);
@@ -107,9 +92,24 @@ void run_blocks(block_task *task, const void *context, uint64_t blocks, int thre
     int helpers = (blocks < (uint64_t)threads ? (int)blocks : threads) - 1;
     if (helpers > 0 && hire(task, context, blocks, helpers)) {
         take_shares();
+        int64_t start = effort_for_me ? processor_time() : 0;
         dismiss();
+        if (effort_for_me) /* watching for the team is not work */
+            *effort_for_me -= processor_time() - start;
         return;
     }
     for (uint64_t block = 0; block < blocks; block++)
         task(context, block);
+}
+
+void effort_begin(int64_t *total)
+{
+    effort_for_me = total;
+    *total -= processor_time();
+}
+
+void effort_end(void)
+{
+    *effort_for_me += processor_time();
+    effort_for_me = NULL;
 }

@@ -8,69 +8,29 @@
 #include "device/cuda/driver.h"
 #include "device/cuda/launch.h"
 #include "device/cuda/routines.h"
+#include "device/cuda/streams.h"
 #include "device/toolchain.h"
 
-static jw_status create_stream(stream *self, gpu_stream *state)
+static void *cuda_allocate(struct device *self, jw_pool kind, size_t bytes)
 {
-    index_fault *fault;
-    TRY(bind_gpu(self->device));
-    CUDA(cuStreamCreate, &state->handle, CU_STREAM_NON_BLOCKING);
-    CUDA(cuEventCreate, &state->mark, CU_EVENT_DISABLE_TIMING);
-    CUDA(cuMemHostAlloc, (void **)&fault, sizeof *fault, CU_MEMHOSTALLOC_DEVICEMAP);
-    *fault = (index_fault){0};
-    self->fault = fault;
-    self->state = state;
-    return JW_OK;
-}
-
-static jw_status cuda_open_stream(stream *self)
-{
-    gpu_stream *state = calloc(1, sizeof *state);
-    jw_status status = state ? create_stream(self, state) : fail_no_memory();
-    if (status != JW_OK)
-        free(state);
-    return status;
-}
-
-static void *cuda_allocate(struct device *self, size_t bytes)
-{
+    const unsigned for_all_gpus = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
     CUdeviceptr memory;
-    bool done = bind_gpu(self) == JW_OK && driver.cuMemAlloc(&memory, bytes) == CUDA_SUCCESS;
-    return done ? (void *)memory : NULL;
+    void *pinned;
+    if (bind_gpu(self) != JW_OK)
+        return NULL;
+    if (kind == JW_POOL_PINNED)
+        return driver.cuMemHostAlloc(&pinned, bytes, for_all_gpus) == CUDA_SUCCESS ? pinned : NULL;
+    return driver.cuMemAlloc(&memory, bytes) == CUDA_SUCCESS ? (void *)memory : NULL;
 }
 
-static jw_status cuda_wait(stream *self)
+static void cuda_release(stream *after, jw_pool kind, void *memory)
 {
-    TRY(bind_gpu(self->device));
-    CUDA(cuStreamSynchronize, handle_of(self));
-    return JW_OK;
-}
-
-static void cuda_release(stream *after, void *memory)
-{
-    if (cuda_wait(after) == JW_OK)
+    if (cuda_wait(after) != JW_OK)
+        return;
+    if (kind == JW_POOL_PINNED)
+        driver.cuMemFreeHost(memory);
+    else
         driver.cuMemFree((CUdeviceptr)memory);
-}
-
-static bool cuda_is_idle(stream *self)
-{
-    return driver.cuStreamQuery(handle_of(self)) == CUDA_SUCCESS;
-}
-
-static void *cuda_native_stream(stream *self) { return handle_of(self); }
-
-static jw_status cuda_lead(stream *self, void *native_follower)
-{
-    CUevent mark = ((gpu_stream *)self->state)->mark;
-    TRY(bind_gpu(self->device));
-    CUDA(cuEventRecord, mark, handle_of(self));
-    CUDA(cuStreamWaitEvent, native_follower, mark, 0);
-    return JW_OK;
-}
-
-static jw_status cuda_follow(stream *self, stream *other)
-{
-    return cuda_lead(other, handle_of(self));
 }
 
 static jw_status cuda_wait_for_everyone(struct device *self)
@@ -130,6 +90,8 @@ static jw_status cuda_load(struct device *self, byte_view binary, const char *na
 }
 
 static const backend cuda_backend = {
+    .needs_pinned_memory = true,
+    .streams_compete = true,
     .open_stream = cuda_open_stream,
     .allocate = cuda_allocate,
     .release = cuda_release,
@@ -141,12 +103,18 @@ static const backend cuda_backend = {
     .measure_scratch = routines_measure_scratch,
     .run_routine = routines_run,
     .copy = cuda_copy,
+    .call_on_host = cuda_call_on_host,
     .is_idle = cuda_is_idle,
+    .place_mark = cuda_place_mark,
+    .follow_mark = cuda_follow_mark,
+    .time_between = cuda_time_between,
     .load = cuda_load,
     .prepare = cuda_prepare,
     .upload = cuda_transfer,
     .download = cuda_transfer,
     .wait = cuda_wait,
+    .query_mark = cuda_query_mark,
+    .await_mark = cuda_await_mark,
     .native_stream = cuda_native_stream,
     .check_address = cuda_check_address,
     .lead = cuda_lead,

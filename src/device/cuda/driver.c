@@ -32,6 +32,7 @@ static bool load_calls(void)
     bool found = library;
 #define LOAD(name) found = found && (*(void **)&driver.name = dlsym(library, QUOTED(name)));
     DRIVER_CALLS(LOAD)
+    found = found && (*(void **)&driver.elapsed_time = dlsym(library, "cuEventElapsedTime"));
     if (found)
         *(void **)&driver.cuGraphAddDependencies_v2 = dlsym(library, "cuGraphAddDependencies_v2");
     return found;

@@ -15,13 +15,15 @@
     X(cuEventCreate) X(cuEventRecord) X(cuModuleLoadData) X(cuModuleGetFunction)                   \
     X(cuFuncSetAttribute) X(cuLaunchKernelEx) X(cuGraphCreate) X(cuGraphAddKernelNode)             \
     X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuCtxSynchronize) X(cuPointerGetAttribute)   \
-    X(cuGraphExecKernelNodeSetParams) X(cuGraphExecDestroy) X(cuGraphDestroy)
+    X(cuGraphExecKernelNodeSetParams) X(cuGraphExecDestroy) X(cuGraphDestroy) X(cuMemFreeHost)     \
+    X(cuEventQuery) X(cuEventSynchronize) X(cuLaunchHostFunc)
 /* clang-format on */
 
 #define AS_POINTER(name) __typeof__(name) *(name);
 extern struct driver {
     DRIVER_CALLS(AS_POINTER)
-    AS_POINTER(cuGraphAddDependencies_v2) /* null before CUDA 12.3 */
+    AS_POINTER(cuGraphAddDependencies_v2)         /* null before CUDA 12.3 */
+    __typeof__(cuEventElapsedTime) *elapsed_time; /* its first version, which every driver has */
 } driver;
 
 #define QUOTED_(name) #name

@@ -1,0 +1,18 @@
+/* A GPU's streams and marks, which are CUDA's streams and events. See `backend`. */
+#pragma once
+
+#include "device/device.h"
+
+jw_status cuda_open_stream(stream *self);
+void *cuda_native_stream(stream *self);
+bool cuda_is_idle(stream *self);
+jw_status cuda_wait(stream *self);
+jw_status cuda_lead(stream *self, void *native_follower);
+jw_status cuda_follow(stream *self, stream *other);
+jw_status cuda_call_on_host(stream *self, void (*call)(void *), void *context);
+
+jw_status cuda_place_mark(mark *self);
+jw_status cuda_follow_mark(stream *self, const mark *leader);
+jw_status cuda_query_mark(const mark *self, bool *reached);
+jw_status cuda_await_mark(const mark *self);
+jw_status cuda_time_between(const mark *from, const mark *to, time_kind kind, double *seconds);

@@ -1,0 +1,73 @@
+/* Streams, and which of them a thread uses.
+ *
+ * A device has a fixed number of streams, which it leases to threads and to the program. Past that
+ * number, leases share a stream, which orders more than was asked for but changes no result. */
+#pragma once
+
+#include <jitweld.h>
+
+#include "base/object.h"
+#include "kernels/contract.h"
+
+enum { STREAMS = 64 };
+
+/* A set of one device's streams, as bits by their numbers. */
+typedef u64 stream_set;
+
+/* What a stream must load before it can do work that has no program. */
+enum { LIBRARY_BLAS = 1, LIBRARY_ROUTINES = 2 };
+typedef unsigned library_set;
+
+typedef struct stream {
+    struct device *device;
+    int number;
+    int leases;
+    int unattended;              /* those of them whose work must go on between calls */
+    bool on_the_clock;           /* during a stopwatch's lap */
+    library_set libraries;       /* those that `prepare` has loaded */
+    volatile index_fault *fault; /* both the host and kernels reach it at this address */
+    struct mark *spare_marks[2]; /* by whether they are timed */
+    u64 posted[2], settled[2];   /* see device/notice.h */
+    void *state;                 /* the backend's */
+} stream;
+
+static inline stream_set set_of(const stream *self) { return (stream_set)1 << self->number; }
+
+/* Takes a stream out of the set. NULL if it is empty. */
+stream *next_stream(struct device *owner, stream_set *rest);
+
+/* This thread's current stream. */
+jw_status stream_on(struct device *owner, stream **found);
+
+/* Waits for the stream, for which it drops the lock, and reports a bad index. */
+jw_status stream_wait(stream *self);
+
+/* ---- Faults: where kernels note a bad index ---- */
+
+volatile index_fault *fault_new(struct device *owner); /* never freed; NULL if there is no memory */
+jw_status fault_report(volatile index_fault *self);    /* and forgets it */
+
+/* ---- Leases, which are what a jw_stream names ---- */
+
+typedef struct {
+    object head;
+    stream *stream;
+    bool unattended; /* the program's; else a thread's own */
+} lease;
+
+extern const object_kind lease_kind;
+
+jw_status lease_new(struct device *owner, bool unattended, lease **made);
+void lease_free(lease *self);
+
+jw_status current_lease(struct device *owner, lease **found);
+jw_status use_lease(lease *next);
+void use_own_leases(void);
+
+/* Notes that this thread has given the stream something to do. */
+jw_status note_use(const lease *used);
+
+/* Waits in this way for each stream so noted. It returns the first error, but waits for all. */
+jw_status wait_for_used_streams(jw_status (*wait)(stream *));
+
+void leave_streams(void); /* as the thread ends */

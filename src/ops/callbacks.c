@@ -1,0 +1,261 @@
+/* Asking for callbacks, and running them. The library's thread just empties an inbox of its own. */
+#include "ops/callbacks.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/threads.h"
+#include "device/notice.h"
+#include "ops/build.h"
+#include "ops/caller.h"
+
+static const object_kind inbox_kind = {"inbox", "a callback that is still due, or by jw_poll"};
+
+/* ---- Running them ---- */
+
+/* The callbacks that this thread is in. One may poll another inbox. */
+typedef struct activation {
+    u64 lease_id;
+    const struct activation *outer;
+} activation;
+
+static _Thread_local const activation *innermost;
+_Thread_local bool holds_up_callbacks;
+
+bool is_called_back_by(const lease *awaited)
+{
+    const activation *each = innermost;
+    while (each && each->lease_id != awaited->head.id)
+        each = each->outer;
+    return each;
+}
+
+jw_status wait_with_callbacks(stream *on)
+{
+    jw_status status = stream_wait(on);
+    await_notices(on, !holds_up_callbacks);
+    return status;
+}
+
+static void call_back(const notice *self)
+{
+    activation frame = {self->lease_id, innermost};
+    const char *failure = self->message ? self->message : "out of host memory";
+    innermost = &frame;
+    self->callback(self->status, self->status == JW_OK ? "" : failure, self->context);
+    innermost = frame.outer;
+}
+
+static void call_back_afresh(const notice *self)
+{
+    begin_background_work();
+    jw_scope scope = visit_begin(self->marks->stream->device);
+    call_back(self);
+    visit_end(scope);
+    end_background_work();
+    notice_settle(self);
+}
+
+static void discard(notice *self)
+{
+    marks_release(self->marks);
+    free(self->message);
+    free(self);
+}
+
+static int64_t empty_inbox(inbox *self, double seconds, void (*run)(const notice *))
+{
+    notice *arrived = inbox_take(self, seconds);
+    int64_t count = 0;
+    for (const notice *each = arrived; each; each = each->next, count++)
+        run(each);
+    lock_graph();
+    for (notice *each; (each = arrived); discard(each))
+        arrived = each->next;
+    self->head.users -= (u32)count;
+    unlock_graph();
+    return count;
+}
+
+static void *serve(void *own)
+{
+    holds_up_callbacks = true;
+    for (;;)
+        empty_inbox(own, INFINITY, call_back_afresh);
+    return NULL;
+}
+
+/* ---- Inboxes ---- */
+
+static jw_status open_descriptor(inbox *self)
+{
+    self->descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return self->descriptor >= 0 ? JW_OK : fail(JW_ERR_IO, "cannot create a descriptor: %m");
+}
+
+static inbox *librarys_inbox(void)
+{
+    static inbox own = {.descriptor = -1, .is_the_librarys = true};
+    if (own.descriptor < 0 && open_descriptor(&own) != JW_OK)
+        return NULL;
+    own.being_emptied = own.being_emptied || start_background_thread(serve, &own);
+    if (!own.being_emptied)
+        fail(JW_ERR_MEMORY, "cannot start a thread for callbacks");
+    return own.being_emptied ? &own : NULL;
+}
+
+jw_inbox jw_no_inbox(void) { return (jw_inbox){UINT64_MAX}; }
+
+static inbox *inbox_new(void)
+{
+    inbox *self = object_new(&inbox_kind, sizeof *self);
+    if (!self || open_descriptor(self) == JW_OK)
+        return self;
+    object_free(&self->head);
+    return NULL;
+}
+
+jw_inbox jw_inbox_new(void)
+{
+    enter(__func__);
+    return (jw_inbox){leave_with_id(inbox_new())};
+}
+
+jw_status jw_inbox_free(jw_inbox name)
+{
+    object *unused;
+    enter(__func__);
+    jw_status status = object_to_free(&inbox_kind, name.id, &unused);
+    if (unused) {
+        close(((inbox *)unused)->descriptor);
+        object_free(unused);
+    }
+    return leave_status(status);
+}
+
+int jw_inbox_fd(jw_inbox name)
+{
+    enter(__func__);
+    const inbox *self = object_find(&inbox_kind, name.id);
+    int descriptor = self ? self->descriptor : -1;
+    leave_status(JW_OK);
+    return descriptor;
+}
+
+/* Two polls at once could run a stream's callbacks out of order. */
+static jw_status begin_poll(inbox *self, double seconds)
+{
+    if (!(seconds >= 0))
+        return fail(JW_ERR_ARG, "cannot wait for %g seconds", seconds);
+    if (self->being_emptied)
+        return fail(JW_ERR_BUSY, "the inbox is being polled already, by another thread or around "
+                                 "this callback");
+    self->being_emptied = self->head.users > 0;
+    return JW_OK;
+}
+
+/* Callbacks run outside any call, as the program's own code does. */
+int64_t jw_poll(jw_inbox name, double seconds)
+{
+    enter(__func__);
+    inbox *self = object_find(&inbox_kind, name.id);
+    jw_status status = self ? begin_poll(self, seconds) : JW_ERR_HANDLE;
+    bool any_due = status == JW_OK && self->being_emptied;
+    if (any_due)
+        self->head.users++;
+    if (leave_status(status) != JW_OK || !any_due)
+        return status == JW_OK ? 0 : -1;
+    int64_t count = empty_inbox(self, seconds, call_back);
+    lock_graph();
+    self->being_emptied = false;
+    self->head.users--;
+    unlock_graph();
+    return count;
+}
+
+/* ---- Asking ---- */
+
+static notice *notice_new(jw_inbox name, jw_callback *callback, void *context)
+{
+    if (!callback) {
+        fail(JW_ERR_ARG, "the callback is NULL");
+        return NULL;
+    }
+    inbox *to = name.id == JW_NO_INBOX.id ? librarys_inbox() : object_find(&inbox_kind, name.id);
+    if (!to || notices_start() != JW_OK)
+        return NULL;
+    notice *self = malloc(sizeof *self);
+    if (self)
+        *self = (notice){.to = to, .callback = callback, .context = context};
+    else
+        fail_no_memory();
+    return self;
+}
+
+static jw_status post_if_marked(notice *self, jw_status marking)
+{
+    if (marking == JW_OK)
+        notice_post(self);
+    else
+        discard(self);
+    return marking;
+}
+
+static jw_status when_done(jw_stream name, jw_inbox to, jw_callback *callback, void *context)
+{
+    const lease *awaited = object_find(&lease_kind, name.id);
+    notice *self = awaited && note_use(awaited) == JW_OK ? notice_new(to, callback, context) : NULL;
+    if (!self)
+        return error_latest_status();
+    self->lease_id = name.id;
+    return post_if_marked(self, mark_stream(awaited->stream, MARK_ANSWERABLE, &self->marks));
+}
+
+jw_status jw_when_done(jw_stream name, jw_inbox to, jw_callback *callback, void *context)
+{
+    enter(__func__);
+    return leave_status(when_done(name, to, callback, context));
+}
+
+/* An array is ready once its writer is. One without a buffer counts as the current stream's. */
+static jw_status mark_writers(size_t n, const jw_array *arrays, mark **chain)
+{
+    stream_set writers[MAX_DEVICES] = {0};
+    struct device *current;
+    stream *mine;
+    for (size_t i = 0; i < n; i++) {
+        const node *value = handle_value(arrays[i]);
+        if (!value)
+            return error_latest_status();
+        if (value->kind == NODE_STORED)
+            writers[value->device] |= (stream_set)1 << value->buffer->writer;
+    }
+    for (int number = 0; number < MAX_DEVICES; number++)
+        TRY(mark_streams(opened_device(number), writers[number], MARK_ANSWERABLE, chain));
+    if (*chain)
+        return JW_OK;
+    TRY(current_device(&current));
+    TRY(stream_on(current, &mine));
+    return mark_stream(mine, MARK_ANSWERABLE, chain);
+}
+
+static jw_status when_ready(size_t n, const jw_array *arrays, jw_inbox to, jw_callback *callback,
+                            void *context)
+{
+    TRY(check_not_a_fork());
+    TRY(jw_eval_n(n, arrays));
+    if (to.id != JW_NO_INBOX.id && !in_use(&inbox_kind, to.id))
+        return error_latest_status();
+    notice *self = notice_new(to, callback, context);
+    return self ? post_if_marked(self, mark_writers(n, arrays, &self->marks))
+                : error_latest_status();
+}
+
+jw_status jw_when_ready(size_t n, const jw_array *arrays, jw_inbox to, jw_callback *callback,
+                        void *context)
+{
+    enter(__func__);
+    return leave_status(when_ready(n, arrays, to, callback, context));
+}

@@ -1,0 +1,13 @@
+/* What waits must know of callbacks. */
+#pragma once
+
+#include "device/stream.h"
+
+/* Whether this thread is inside a callback for that stream. */
+bool is_called_back_by(const lease *awaited);
+
+/* Waits for the stream's work, and for those of its callbacks that do not wait for this thread. */
+jw_status wait_with_callbacks(stream *on);
+
+/* Whether the library's callbacks are held up until this thread goes on. */
+extern _Thread_local bool holds_up_callbacks;

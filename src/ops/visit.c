@@ -1,0 +1,21 @@
+/* Running a program's function on one of the library's threads. */
+#include "base/error.h"
+#include "ops/call.h"
+#include "ops/caller.h"
+
+jw_scope visit_begin(struct device *on)
+{
+    jw_error_clear();
+    caller.device = on;
+    return jw_begin();
+}
+
+/* The scope ends first, so that variables can be updated in place. */
+void visit_end(jw_scope scope)
+{
+    enter("jw_eval");
+    jw_end(scope);
+    evaluate_with_variables(NULL, "the end of a step");
+    use_own_leases();
+    leave_status(JW_OK);
+}
