@@ -12,7 +12,7 @@ function(run_on_every_device name jit)
     string(REPLACE ":0" "" kind ${device})
     add_test(NAME ${name}.${kind}.${jit} COMMAND ${ARGN})
     set_tests_properties(${name}.${kind}.${jit} PROPERTIES
-      ENVIRONMENT "JITWELD_DEVICE=${device};JITWELD_JIT=${jit};JITWELD_CACHE_DIR=${kernel_cache}/${name}.${kind}"
+      ENVIRONMENT "JITWELD_DEVICE=${device};JITWELD_JIT=${jit};JITWELD_CACHE_DIR=${kernel_cache}"
       FIXTURES_REQUIRED kernel_cache
       SKIP_RETURN_CODE ${SKIPPED}
       TIMEOUT 600)

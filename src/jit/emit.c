@@ -8,12 +8,13 @@
 #include "device/embedded.h"
 #include "jit/schedule.h"
 
-enum { SHELF_CELLS = 8192 };
+enum { SHELF_CELLS = 8192, MOST_INLINED_MOVES = 40 };
 
 typedef struct {
     FILE *out;
     const program *source;
     bool for_gpu, one_trip;
+    const char *moves; /* what ends the names of load and store */
     int depth;
     bool sweeping, in_lane_loop;
     bool defined[MAX_INSTRUCTIONS];
@@ -66,7 +67,7 @@ static void emit_structural(emitter *self, int v, instruction step)
     char access[40];
     (void)snprintf(access, sizeof access, "at, word + %d, 0x%04x", step.word, step.layout);
     switch (step.op) {
-    case OP_load: line(self, "load(v%d, %s);", v, access); break;
+    case OP_load: line(self, "load%s(v%d, %s);", self->moves, v, access); break;
     case OP_index: line(self, "load_index(v%d, %s);", v, access); break;
     case OP_product: line(self, "load_product(v%d, at, tile, TYPE_%s);", v, type); break;
     case OP_unravel:
@@ -76,7 +77,7 @@ static void emit_structural(emitter *self, int v, instruction step)
              type);
         break;
     case OP_store:
-    case OP_store_result: line(self, "store(v%d, %s);", step.a, access); break;
+    case OP_store_result: line(self, "store%s(v%d, %s);", self->moves, step.a, access); break;
     case OP_scatter:
     case OP_scatter_add:
         line(self, "%s(v%d, v%d, %s);", ops[step.op].name, step.a, step.b, access);
@@ -215,10 +216,21 @@ static int cpu_packs(const program *source)
     return calls && (source->form.skeleton != SKELETON_ALONG || source->form.group > 8) ? 4 : 1;
 }
 
+/* A C compiler's time grows with the square of the moves that it inlines, and by then their values
+ * no longer fit in registers. */
+static bool moves_by_call(const program *source)
+{
+    int moves = 0;
+    for (size_t i = 0; i < source->length; i++)
+        moves += source->code[i].op == OP_load || is_sink(source->code[i].op);
+    return moves * cpu_packs(source) > MOST_INLINED_MOVES;
+}
+
 void emit_kernel(FILE *out, const program *source, bool for_gpu, bool with_prelude)
 {
     kernel_form form = source->form;
-    emitter self = {out, source, for_gpu, .one_trip = for_gpu && form.one_trip};
+    emitter self = {out, source, for_gpu, .one_trip = for_gpu && form.one_trip,
+                    .moves = !for_gpu && moves_by_call(source) ? "_by_call" : ""};
     line(&self, "#define CELL_BITS %d", form.wide ? 64 : 32);
     line(&self, "#define POSITION_BITS %d", form.huge ? 64 : 32);
     line(&self, "#define PACKS %d", for_gpu ? form.packs : cpu_packs(source));

@@ -168,6 +168,18 @@ INLINE void store(const cell *in, const cursor *at, const u64 *access, int layou
     }
 }
 
+#if !ON_GPU
+OUT_OF_LINE void load_by_call(cell *out, const cursor *at, const u64 *access, int layout)
+{
+    load(out, at, access, layout);
+}
+
+OUT_OF_LINE void store_by_call(const cell *in, const cursor *at, const u64 *access, int layout)
+{
+    store(in, at, access, layout);
+}
+#endif
+
 INLINE void load_index(cell *out, const cursor *at, const u64 *access, int layout)
 {
     const int vector = LAYOUT_ALIGNED | LAYOUT_DENSE;
