@@ -4,7 +4,7 @@ target_include_directories(example_mlp PUBLIC .)
 target_link_libraries(example_mlp PUBLIC jitweld m)
 
 add_executable(sgd sgd.c checkpoint.c)
-target_link_libraries(sgd PRIVATE example_mlp)
+target_link_libraries(sgd PRIVATE example_mlp example_support)
 
 add_executable(loop loop.c)
 target_link_libraries(loop PRIVATE jitweld)

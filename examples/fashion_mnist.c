@@ -18,7 +18,7 @@ static _Noreturn void reject_file(const char *path, const char *problem)
          "%s %s.\n"
          "Get the data with `sudo apt-get install --reinstall dataset-fashion-mnist`, or\n"
          "download the four files from https://github.com/zalandoresearch/fashion-mnist\n"
-         "and name their folder in FASHION_MNIST.",
+         "and name their folder in FASHION_MNIST, or with sgd's --data.",
          path, problem);
 }
 

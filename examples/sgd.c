@@ -1,27 +1,25 @@
 /* Trains a small network to tell ten kinds of clothing apart, on the GPU if there is one.
  *
  * Read it from the top: the options, the data, one epoch, and main. The network and its step are
- * in mlp.c, and saving it is in checkpoint.c.
+ * in mlp.c, reading the data is in fashion_mnist.c, and saving is in checkpoint.c.
  *
  * Nothing here names a kernel or a device: Jitweld fuses the array operations, runs them
  * at once on its interpreter, and switches to compiled kernels as those become ready. */
-#include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <jitweld.h>
-#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "arguments.h"
 #include "checkpoint.h"
+#include "fashion_mnist.h"
 #include "mlp.h"
 
 /* ---- 1. The options ----------------------------------------------------------------------- */
-
-#define DEBIAN_DATA "/usr/share/datasets/fashion-mnist"
 
 static const char usage[] =
     "usage: sgd [--data DIR] [--epochs N] [--batch N] [--rate R] [--seed N]\n"
@@ -36,35 +34,11 @@ static const char usage[] =
     "  --save FILE    after each epoch, write the run to a .safetensors or .npz file\n"
     "  --resume FILE  go on from such a file, with the same data, batch, rate and seed\n";
 
-enum { EXIT_USAGE = 2 };
-
 typedef struct {
     const char *data, *save, *resume;
     int64_t epochs, batch, seed;
     double rate;
 } options;
-
-static int64_t parse_integer(const char *flag, const char *text, int64_t least, int64_t most)
-{
-    char *end;
-    errno = 0;
-    int64_t value = strtoll(text, &end, 10);
-    if (errno == 0 && end != text && *end == '\0' && value >= least && value <= most)
-        return value;
-    fprintf(stderr, "sgd: %s needs a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"\n",
-            flag, least, most, text);
-    exit(EXIT_USAGE);
-}
-
-static double parse_rate(const char *text)
-{
-    char *end;
-    double value = strtod(text, &end);
-    if (*end == '\0' && isfinite(value) && value > 0)
-        return value;
-    fprintf(stderr, "sgd: --rate needs a positive number, not \"%s\"\n", text);
-    exit(EXIT_USAGE);
-}
 
 static options parse_options(int argc, char **argv)
 {
@@ -79,15 +53,13 @@ static options parse_options(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    const char *data = getenv("FASHION_MNIST");
-    options chosen = {
-        .data = data && *data ? data : DEBIAN_DATA, .epochs = 10, .batch = 128, .rate = 0.01};
+    options chosen = {.data = default_data_folder(), .epochs = 10, .batch = 128, .rate = 0.01};
     for (int flag; (flag = getopt_long(argc, argv, "h", flags, NULL)) != -1;) {
         switch (flag) {
         case 'd': chosen.data = optarg; break;
         case 'e': chosen.epochs = parse_integer("--epochs", optarg, 1, INT32_MAX); break;
         case 'b': chosen.batch = parse_integer("--batch", optarg, 1, INT32_MAX); break;
-        case 'r': chosen.rate = parse_rate(optarg); break;
+        case 'r': chosen.rate = parse_positive("--rate", optarg); break;
         case 's': chosen.seed = parse_integer("--seed", optarg, 0, INT64_MAX); break;
         case 'S': chosen.save = optarg; break;
         case 'R': chosen.resume = optarg; break;
@@ -104,67 +76,12 @@ static options parse_options(int argc, char **argv)
 
 /* ---- 2. The data -------------------------------------------------------------------------- */
 
-enum { IMAGE_SIDE = 28 };
-
-typedef struct {
-    jw_array images; /* (count, 28, 28) bytes */
-    jw_array labels; /* (count,) bytes */
-    int64_t count;
-} dataset;
-
 /* A failed call has printed its own message by now, and left an error that stays until it is
  * cleared. So we check where it suits us, not after every call. */
 static void stop_on_error(void)
 {
     if (jw_error() != JW_OK)
         exit(EXIT_FAILURE);
-}
-
-static _Noreturn void reject_file(const char *path, const char *problem)
-{
-    fprintf(stderr,
-            "sgd: %s %s.\n"
-            "Get the data with `sudo apt-get install --reinstall dataset-fashion-mnist`, or\n"
-            "download the four files from https://github.com/zalandoresearch/fashion-mnist\n"
-            "and name their folder with --data.\n",
-            path, problem);
-    exit(EXIT_FAILURE);
-}
-
-static void find_file(char path[PATH_MAX], const char *folder, const char *part, const char *name)
-{
-    snprintf(path, PATH_MAX, "%s/%s-%s", folder, part, name);
-    if (access(path, F_OK) != 0)
-        snprintf(path, PATH_MAX, "%s/%s-%s.gz", folder, part, name);
-}
-
-/* jw_load puts the whole file on the device, where it stays: no step uploads anything. */
-static jw_array load_bytes(const char *path, int rank)
-{
-    jw_array array = jw_load(path);
-    if (jw_error() == JW_ERR_IO || jw_error() == JW_ERR_FORMAT)
-        reject_file(path, "could not be loaded");
-    stop_on_error();
-    if (jw_dtype_of(array) != JW_U8 || jw_shape_of(array).rank != rank || jw_size(array) == 0)
-        reject_file(path, "is empty, or holds the wrong kind of array");
-    return array;
-}
-
-static dataset load_dataset(const char *folder, const char *part)
-{
-    char path[PATH_MAX];
-    find_file(path, folder, part, "images-idx3-ubyte");
-    jw_array images = load_bytes(path, 3);
-    if (jw_dim(images, 1) != IMAGE_SIDE || jw_dim(images, 2) != IMAGE_SIDE)
-        reject_file(path, "holds images that are not 28 by 28");
-
-    find_file(path, folder, part, "labels-idx1-ubyte");
-    jw_array labels = load_bytes(path, 1);
-    if (jw_size(labels) != jw_dim(images, 0))
-        reject_file(path, "does not hold one label for each image");
-    if (jw_item_int(jw_max(labels, JW_ALL)) >= MLP_CLASSES)
-        reject_file(path, "holds a label above 9");
-    return (dataset){images, labels, jw_size(labels)};
 }
 
 /* Rows of floats in [0, 1]. Like every operation here, this only describes an array: the cast and

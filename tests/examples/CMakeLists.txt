@@ -1,7 +1,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(EXAMPLE_TEST_LIBRARIES REQUIRED IMPORTED_TARGET cmocka zlib)
 
-add_executable(test_sgd test_sgd.c ../scratch/scratch.c)
+add_executable(test_sgd test_sgd.c bands.c program.c ../scratch/scratch.c)
 target_link_libraries(test_sgd PRIVATE jitweld PkgConfig::EXAMPLE_TEST_LIBRARIES)
 add_dependencies(test_sgd sgd)
 

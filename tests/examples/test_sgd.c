@@ -1,93 +1,23 @@
 /* Runs the sgd example as a user would, on a small data set that is easy to learn.
  *
  *     JITWELD_DEVICE=cpu test_sgd PATH_OF_SGD */
-#include <fcntl.h>
 #include <jitweld.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "../scratch/scratch.h"
+#include "bands.h"
+#include "program.h"
 
-enum { EXIT_USAGE = 2, EXIT_SKIPPED = 77 };
 enum { SIDE = 28, PIXELS = SIDE * SIDE, EPOCHS = 3 };
 enum { TRAINING_IMAGES = 500, TEST_IMAGES = 150 }; /* both end in a short batch */
 
 static const char *sgd_path;
 
-/* ---- The data: class c is noise with a bright band at row 2c -------------------------------- */
-
-static size_t put_header(uint8_t *file, int rank, int count)
-{
-    const uint8_t header[] = {
-        0, 0, 8, (uint8_t)rank, 0, 0, (uint8_t)(count >> 8), (uint8_t)count, 0, 0, 0, SIDE,
-        0, 0, 0, SIDE};
-    size_t size = 4 + 4 * (size_t)rank;
-    memcpy(file, header, size);
-    return size;
-}
-
-static void write_images(const char *path, int count)
-{
-    static uint8_t file[16 + TRAINING_IMAGES * PIXELS];
-    size_t size = put_header(file, 3, count);
-    uint32_t noise = (uint32_t)count;
-    for (int i = 0; i < count * PIXELS; i++) {
-        noise = noise * 1664525 + 1013904223;
-        bool in_band = i % PIXELS / SIDE / 2 == i / PIXELS % 10;
-        file[size++] = (uint8_t)((noise >> 26) + (in_band ? 190 : 0));
-    }
-    (strstr(path, ".gz") ? write_gzip_file : write_file)(path, file, size);
-}
-
-static void write_labels(const char *path, int count, int classes)
-{
-    uint8_t file[8 + TRAINING_IMAGES];
-    size_t size = put_header(file, 1, count);
-    for (int i = 0; i < count; i++)
-        file[size++] = (uint8_t)(i % classes);
-    (strstr(path, ".gz") ? write_gzip_file : write_file)(path, file, size);
-}
-
-/* ---- Running it --------------------------------------------------------------------------- */
-
-typedef struct {
-    int status;
-    char out[2048], err[2048];
-} outcome;
-
-static void read_into(char *text, size_t room, const char *path)
-{
-    char *whole = read_text(path);
-    snprintf(text, room, "%s", whole);
-    free(whole);
-}
-
 #define run_sgd(...) run_command((const char *[]){sgd_path, __VA_ARGS__, NULL})
-
-static outcome run_command(const char *const *arguments)
-{
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_addopen(&files, 1, "out", O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    posix_spawn_file_actions_addopen(&files, 2, "err", O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    pid_t child;
-    int status;
-    assert_int_equal(posix_spawn(&child, arguments[0], &files, NULL, (char **)arguments, environ),
-                     0);
-    posix_spawn_file_actions_destroy(&files);
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_true(WIFEXITED(status));
-
-    outcome run = {.status = WEXITSTATUS(status)};
-    read_into(run.out, sizeof run.out, "out");
-    read_into(run.err, sizeof run.err, "err");
-    return run;
-}
 
 static outcome train(const char *jit, const char *cache, const char *seed)
 {
@@ -103,12 +33,6 @@ typedef struct {
     double loss;
     long new_kernels, compiled;
 } epoch_line;
-
-static const char *after(const char *text, const char *marker)
-{
-    assert_contains(text, marker);
-    return strstr(text, marker) + strlen(marker);
-}
 
 static epoch_line epoch_of(const outcome *run, int epoch)
 {
