@@ -44,7 +44,8 @@ bool jw_event_done(jw_event event);
 jw_status jw_event_sync(jw_event event);
 double jw_event_seconds(jw_event from, jw_event to); /* waits for both; NaN on error */
 
-/* The stream's later work waits for an event on its device. The caller does not. */
+/* The stream's later work waits for an event on its device. The caller does not, unless it is a
+ * thread's own stream on the CPU, where callers do the work. */
 jw_status jw_stream_follow(jw_stream stream, jw_event event);
 
 /* ---- Callbacks ---------------------------------------------------------------------------- */
@@ -53,7 +54,8 @@ jw_status jw_stream_follow(jw_stream stream, jw_event event);
  * the same inbox. `message` is "" for JW_OK. It may call the library. */
 typedef void jw_callback(jw_status status, const char *message, void *context);
 
-/* The library's thread runs the callbacks to no inbox, each in a scope of its own. */
+/* The library's thread runs the callbacks to no inbox, each in a scope of its own, and with
+ * its stream current. */
 #define JW_NO_INBOX jw_no_inbox()
 jw_inbox jw_no_inbox(void);
 

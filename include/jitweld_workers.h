@@ -85,6 +85,7 @@ jw_status jw_measure_every(jw_group group, int64_t rounds);
 /* Moves few tasks, with their arrays, to even the load. Returns how many, or -1 on error, having
  * moved none. Between workers on one device it copies nothing and does not wait. */
 int64_t jw_rebalance(jw_group group);
+jw_status jw_task_move(jw_task task, int rank); /* likewise, for a policy of your own */
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

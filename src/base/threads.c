@@ -4,22 +4,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-bool start_thread(pthread_t *started, void *(*run)(void *), void *context)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(started, NULL, run, context);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error == 0;
-}
-
-bool start_background_thread(void *(*run)(void *), void *context)
-{
-    pthread_t thread;
-    return start_thread(&thread, run, context) && pthread_detach(thread) == 0;
-}
-
 static atomic_int at_work;
 static atomic_bool exiting;
 static _Thread_local bool is_at_work; /* a callback may be what calls exit */
@@ -39,10 +23,26 @@ static void watch_for_exit(void)
     (void)atexit(await_background_work);
 }
 
-void begin_background_work(void)
+bool start_thread(pthread_t *started, void *(*run)(void *), void *context)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_for_exit);
+    pthread_once(&once, watch_for_exit); /* the thread itself might be too late */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(started, NULL, run, context);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error == 0;
+}
+
+bool start_background_thread(void *(*run)(void *), void *context)
+{
+    pthread_t thread;
+    return start_thread(&thread, run, context) && pthread_detach(thread) == 0;
+}
+
+void begin_background_work(void)
+{
     is_at_work = true;
     at_work++;
     if (!exiting)

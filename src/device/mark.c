@@ -35,6 +35,7 @@ jw_status mark_stream(stream *on, mark_kind kind, mark **chain)
     *spares = self->next;
     self->next = *chain;
     self->references = 1;
+    self->placed = latest_moment;
     *chain = self;
     return JW_OK;
 }
@@ -72,6 +73,12 @@ jw_status marks_report(mark *chain)
     return latest;
 }
 
+void marks_note_reached(const mark *chain)
+{
+    for (; chain; chain = chain->next)
+        note_done(chain->stream, chain->placed);
+}
+
 jw_status marks_wait(mark *chain)
 {
     jw_status status = JW_OK;
@@ -82,6 +89,8 @@ jw_status marks_wait(mark *chain)
     for (mark *each = chain; each && status == JW_OK; each = each->next)
         status = backend_of(each)->await_mark(each);
     lock_graph();
+    if (status == JW_OK)
+        marks_note_reached(chain);
     marks_release(chain);
     return status;
 }

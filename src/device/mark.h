@@ -14,6 +14,7 @@ typedef struct mark {
     stream *stream;
     struct mark *next;
     mark_kind kind;
+    moment placed;
     u32 references;              /* to the chain that starts here */
     volatile index_fault *fault; /* once it has been answerable */
     void *state;                 /* the backend's */
@@ -30,6 +31,9 @@ jw_status marks_query(mark *chain, bool *reached);
 
 /* Needs no lock either. Reports a bad index that a reached chain answers for. */
 jw_status marks_report(mark *chain);
+
+/* Under the lock: lets later work go ahead without following what came before a reached chain. */
+void marks_note_reached(const mark *chain);
 
 /* It drops the lock, and keeps the chain meanwhile. */
 jw_status marks_wait(mark *chain);

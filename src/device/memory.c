@@ -10,11 +10,17 @@
 
 /* ---- Order ---- */
 
+static jw_status follow_past(stream *self, stream *other, moment use)
+{
+    return other->done_until >= use ? JW_OK : self->device->backend->follow(self, other);
+}
+
 jw_status buffer_will_read(buffer *self, stream *reader)
 {
     if (!(self->users & set_of(reader)))
-        TRY(self->device->backend->follow(reader, &self->device->streams[self->writer]));
+        TRY(follow_past(reader, &self->device->streams[self->writer], self->written));
     self->users |= set_of(reader);
+    self->last_used = self->last_used == NEVER ? NEVER : ++latest_moment;
     return JW_OK;
 }
 
@@ -22,9 +28,10 @@ jw_status buffer_will_write(buffer *self, stream *writer)
 {
     stream_set others = self->users & ~set_of(writer);
     while (others)
-        TRY(self->device->backend->follow(writer, next_stream(self->device, &others)));
+        TRY(follow_past(writer, next_stream(self->device, &others), self->last_used));
     self->users = set_of(writer);
     self->writer = (uint8_t)writer->number;
+    self->written = self->last_used = ++latest_moment;
     return JW_OK;
 }
 
@@ -64,9 +71,11 @@ static buffer *unshelve(buffer **shelf)
 
 static bool is_unused(buffer *self)
 {
-    for (stream_set rest = self->users; rest; self->users = rest)
-        if (!self->device->backend->is_idle(next_stream(self->device, &rest)))
+    for (stream_set rest = self->users; rest; self->users = rest) {
+        stream *user = next_stream(self->device, &rest);
+        if (user->done_until < self->last_used && !self->device->backend->is_idle(user))
             return false;
+    }
     return true;
 }
 
@@ -108,7 +117,7 @@ static void give_back(buffer *idle, stream *after)
 /* Makes the stream follow the users of every idle buffer. */
 static jw_status follow_idle_buffers(stream *mine, pool *from)
 {
-    buffer all = {.device = mine->device};
+    buffer all = {.device = mine->device, .last_used = NEVER};
     for (unsigned size_class = 0; size_class < SIZE_CLASSES; size_class++)
         for (int shelf = 0; shelf < SHELVES; shelf++)
             for (const buffer *idle = from->idle[size_class][shelf]; idle; idle = idle->next_idle)

@@ -10,6 +10,7 @@ typedef struct buffer {
     struct device *device;
     struct buffer *next_idle;
     stream_set users; /* since it was last written, the writer included */
+    moment written, last_used;
     uint32_t references;
     uint16_t size_class;
     uint8_t writer;   /* a stream's number */
@@ -42,6 +43,13 @@ void buffer_release(buffer *self);
 /* Call these before enqueueing such a use. */
 jw_status buffer_will_read(buffer *self, stream *reader);
 jw_status buffer_will_write(buffer *self, stream *writer);
+
+/* Other code may use it on the streams noted, at times that we do not hear of. */
+static inline void buffer_is_lent(buffer *self, bool for_writing)
+{
+    self->last_used = NEVER;
+    self->written = for_writing ? NEVER : self->written;
+}
 
 int64_t pool_limit(jw_pool kind); /* 0: none */
 

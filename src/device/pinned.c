@@ -35,37 +35,39 @@ static void return_to_pool(pinned_block *self)
     free(self);
 }
 
-jw_status pinned_collect(bool waiting)
+/* A device that has failed uses them no more, and says so to whoever waits for it. */
+void pinned_collect(bool waiting)
 {
+    error_mute();
     for (pinned_block **link = &freed_blocks, *self; (self = *link);) {
         bool done;
-        TRY(marks_query(self->last_uses, &done));
+        marks_query(self->last_uses, &done);
         if (done) {
             *link = self->next;
             return_to_pool(self);
         } else if (waiting) {
-            TRY(marks_wait(self->last_uses));
+            marks_wait(self->last_uses);
             link = &freed_blocks;
         } else {
             link = &self->next;
         }
     }
-    return JW_OK;
+    error_unmute();
 }
 
-static jw_status draw_block(stream *mine, size_t size, buffer **made)
+static void make_room_for(const stream *on, size_t size)
 {
     int64_t limit = pool_limit(JW_POOL_PINNED);
-    TRY(pinned_collect(false));
-    if (limit && mine->device->pools[JW_POOL_PINNED].busy_bytes + size > (size_t)limit)
-        TRY(pinned_collect(true));
-    return host_buffer_new(mine, size, made);
+    pinned_collect(false);
+    if (limit && on->device->pools[JW_POOL_PINNED].busy_bytes + size > (size_t)limit)
+        pinned_collect(true);
 }
 
 jw_status pinned_new(stream *mine, size_t size, pinned_block **made)
 {
     buffer *memory;
-    TRY(draw_block(mine, size ? size : 1, &memory));
+    make_room_for(mine, size);
+    TRY(host_buffer_new(mine, size ? size : 1, &memory));
     pinned_block *self = *made = calloc(1, sizeof *self);
     if (self)
         self->buffer = memory;
@@ -154,6 +156,7 @@ static jw_status enqueue(stream *on, transfer work, const void *host, copier *fi
     buffer *staging;
     if (is_pinned_for(on, host, work.bytes) || !on->device->backend->needs_pinned_memory)
         return copy_by_device(on, work);
+    pinned_collect(false);
     TRY(staging_buffer_new(on, staging_size(work.bytes), &staging));
     jw_status status = copy_in_pieces(on, work, staging, first, second);
     buffer_release(staging);

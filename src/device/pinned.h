@@ -20,7 +20,7 @@ jw_status pinned_free(pinned_block *self);
 pinned_block *pinned_block_at(const void *address); /* the one that holds it, or NULL */
 
 /* Returns freed blocks to their pools, if their transfers are done or else by waiting. */
-jw_status pinned_collect(bool waiting);
+void pinned_collect(bool waiting);
 
 /* The host's end of these may be any memory. */
 jw_status enqueue_upload(stream *on, void *to, const void *from, size_t bytes);

@@ -6,12 +6,11 @@
 static _Thread_local mark **recording;
 
 void stopwatch_record(mark **laps) { recording = laps; }
+bool stopwatch_is_recording(void) { return recording; }
 
 jw_status lap_begin(stream *on)
 {
     struct device *owner = on->device;
-    if (!recording)
-        return JW_OK;
     if (owner->backend->streams_compete && owner->last_timed && owner->last_timed != on)
         TRY(owner->backend->follow(on, owner->last_timed));
     TRY(mark_stream(on, MARK_TIMED, recording));
@@ -31,8 +30,6 @@ static void drop_lap_begun(void)
 /* The evaluation has happened, so a failure here only loses the lap. */
 void lap_end(stream *on)
 {
-    if (!recording)
-        return;
     on->on_the_clock = false;
     error_mute();
     if (mark_stream(on, MARK_TIMED, recording) != JW_OK)

@@ -8,8 +8,9 @@
 
 /* This thread's laps go onto the chain until it is given NULL. */
 void stopwatch_record(mark **laps);
+bool stopwatch_is_recording(void);
 
-/* Under one hold of the lock. They do nothing unless the thread is recording. */
+/* While it is, and under one hold of the lock. */
 jw_status lap_begin(stream *on);
 void lap_end(stream *on);
 

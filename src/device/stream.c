@@ -12,8 +12,12 @@ const object_kind lease_kind = {"stream", "a thread, as its own or current strea
 /* On the heap, to keep thread-local storage small. Each pointer counts as a user of its lease. */
 static _Thread_local struct {
     lease *own[MAX_DEVICES], *current[MAX_DEVICES];
+    lease *borrowed;
+    stream_set awaited[MAX_DEVICES];
     VECTOR(u64) used; /* ids, some of which may have been freed */
 } * mine;
+
+moment latest_moment;
 
 stream *next_stream(struct device *owner, stream_set *rest)
 {
@@ -26,10 +30,23 @@ stream *next_stream(struct device *owner, stream_set *rest)
 
 jw_status stream_wait(stream *self)
 {
+    moment start = latest_moment;
     unlock_graph();
     jw_status status = self->device->backend->wait(self);
     lock_graph();
-    return status == JW_OK ? fault_report(self->fault) : status;
+    TRY(status);
+    note_done(self, start);
+    return fault_report(self->fault);
+}
+
+bool can_load_at_once(stream *current)
+{
+    const backend *engine = current->device->backend;
+    stream *all = current->device->streams;
+    bool idle = engine->is_idle(current);
+    for (stream *each = all; idle && engine->streams_compete && each < all + STREAMS; each++)
+        idle = each == current || each->leases == 0 || engine->is_idle(each);
+    return idle;
 }
 
 /* ---- Faults ---- */
@@ -77,11 +94,8 @@ static jw_status open_least_leased(struct device *owner, stream **found)
     return owner->backend->open_stream(self);
 }
 
-jw_status lease_new(struct device *owner, bool unattended, lease **made)
+static jw_status lease_of(stream *leased, bool unattended, lease **made)
 {
-    stream *leased;
-    TRY(check_not_a_fork());
-    TRY(open_least_leased(owner, &leased));
     lease *self = object_new(&lease_kind, sizeof *self);
     if (!self)
         return JW_ERR_MEMORY;
@@ -91,6 +105,14 @@ jw_status lease_new(struct device *owner, bool unattended, lease **made)
     leased->unattended += unattended;
     *made = self;
     return JW_OK;
+}
+
+jw_status lease_new(struct device *owner, bool unattended, lease **made)
+{
+    stream *leased;
+    TRY(check_not_a_fork());
+    TRY(open_least_leased(owner, &leased));
+    return lease_of(leased, unattended, made);
 }
 
 void lease_free(lease *self)
@@ -120,10 +142,36 @@ static void forget_freed_leases(void)
     mine->used.count = kept;
 }
 
+static jw_status meet_thread(void)
+{
+    return mine || (mine = calloc(1, sizeof *mine)) ? JW_OK : fail_no_memory();
+}
+
+jw_status note_awaited(const stream *awaited)
+{
+    TRY(meet_thread());
+    mine->awaited[awaited->device->number] |= set_of(awaited);
+    return JW_OK;
+}
+
+stream_set awaited_streams(const struct device *owner)
+{
+    return mine ? mine->awaited[owner->number] : 0;
+}
+
+bool has_used(const stream *self)
+{
+    for (size_t i = 0; mine && i < mine->used.count; i++) {
+        const lease *each = object_or_null(mine->used.at[i]);
+        if (each && each->stream == self)
+            return true;
+    }
+    return false;
+}
+
 jw_status note_use(const lease *used)
 {
-    if (!mine && !(mine = calloc(1, sizeof *mine)))
-        return fail_no_memory();
+    TRY(meet_thread());
     for (size_t i = 0; i < mine->used.count; i++)
         if (mine->used.at[i] == used->head.id)
             return JW_OK;
@@ -139,16 +187,40 @@ jw_status use_lease(lease *next)
     return JW_OK;
 }
 
+static jw_status hold_and_use(lease *fresh, lease **place)
+{
+    jw_status status = use_lease(fresh);
+    if (status == JW_OK)
+        rebind(place, fresh);
+    else
+        lease_free(fresh);
+    return status;
+}
+
+/* If another thread is using it, it is left for the program to free. */
+static void give_up(lease **place)
+{
+    lease *held = *place;
+    rebind(place, NULL);
+    if (held && held->head.users == 0)
+        lease_free(held);
+}
+
 static RARELY_CALLED jw_status take_own_lease(struct device *owner)
 {
     lease *own;
+    TRY(meet_thread());
     TRY(lease_new(owner, false, &own));
-    jw_status status = use_lease(own);
-    if (status == JW_OK)
-        rebind(&mine->own[owner->number], own);
-    else
-        lease_free(own);
-    return status;
+    return hold_and_use(own, &mine->own[owner->number]);
+}
+
+jw_status borrow_stream(stream *lent)
+{
+    lease *loan;
+    TRY(meet_thread());
+    TRY(lease_of(lent, false, &loan));
+    loan->for_callback = true;
+    return hold_and_use(loan, &mine->borrowed);
 }
 
 jw_status current_lease(struct device *owner, lease **found)
@@ -170,8 +242,11 @@ jw_status stream_on(struct device *owner, stream **found)
 
 void use_own_leases(void)
 {
-    for (int number = 0; mine && number < MAX_DEVICES; number++)
+    if (!mine)
+        return;
+    for (int number = 0; number < MAX_DEVICES; number++)
         rebind(&mine->current[number], mine->own[number]);
+    give_up(&mine->borrowed);
 }
 
 jw_status wait_for_used_streams(jw_status (*wait)(stream *))
@@ -185,16 +260,13 @@ jw_status wait_for_used_streams(jw_status (*wait)(stream *))
     return first;
 }
 
-/* If another thread is using this one's own lease, it is left for the program to free. */
 void leave_streams(void)
 {
     if (!mine)
         return;
     for (int number = 0; number < MAX_DEVICES; number++) {
-        lease *own = mine->own[number];
         rebind(&mine->current[number], NULL);
-        if (own && --own->head.users == 0)
-            lease_free(own);
+        give_up(&mine->own[number]);
     }
     free(mine->used.at);
     free(mine);

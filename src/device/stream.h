@@ -18,9 +18,15 @@ typedef u64 stream_set;
 enum { LIBRARY_BLAS = 1, LIBRARY_ROUTINES = 2 };
 typedef unsigned library_set;
 
+/* Orders the uses of buffers against waits and marks: each use takes the next moment. */
+typedef u64 moment;
+extern moment latest_moment;
+#define NEVER UINT64_MAX
+
 typedef struct stream {
     struct device *device;
     int number;
+    moment done_until; /* the uses up to it are known to be over */
     int leases;
     int unattended;              /* those of them whose work must go on between calls */
     bool on_the_clock;           /* during a stopwatch's lap */
@@ -33,6 +39,11 @@ typedef struct stream {
 
 static inline stream_set set_of(const stream *self) { return (stream_set)1 << self->number; }
 
+static inline void note_done(stream *self, moment until)
+{
+    self->done_until = until > self->done_until ? until : self->done_until;
+}
+
 /* Takes a stream out of the set. NULL if it is empty. */
 stream *next_stream(struct device *owner, stream_set *rest);
 
@@ -41,6 +52,9 @@ jw_status stream_on(struct device *owner, stream **found);
 
 /* Waits for the stream, for which it drops the lock, and reports a bad index. */
 jw_status stream_wait(stream *self);
+
+/* Whether loading a kernel now would wait for nothing. */
+bool can_load_at_once(stream *current);
 
 /* ---- Faults: where kernels note a bad index ---- */
 
@@ -52,7 +66,8 @@ jw_status fault_report(volatile index_fault *self);    /* and forgets it */
 typedef struct {
     object head;
     stream *stream;
-    bool unattended; /* the program's; else a thread's own */
+    bool unattended;   /* the program's; else a thread's own */
+    bool for_callback; /* or a loan that lasts while a callback runs */
 } lease;
 
 extern const object_kind lease_kind;
@@ -64,10 +79,17 @@ jw_status current_lease(struct device *owner, lease **found);
 jw_status use_lease(lease *next);
 void use_own_leases(void);
 
-/* Notes that this thread has given the stream something to do. */
-jw_status note_use(const lease *used);
+/* Makes a new lease on that stream current, until use_own_leases. */
+jw_status borrow_stream(stream *lent);
 
-/* Waits in this way for each stream so noted. It returns the first error, but waits for all. */
+/* Notes that this thread has given the stream something to do, or only awaits its callbacks. */
+jw_status note_use(const lease *used);
+jw_status note_awaited(const stream *awaited);
+
+bool has_used(const stream *self);
+stream_set awaited_streams(const struct device *owner);
+
+/* Waits in this way for each stream that it used. It returns the first error, but waits for all. */
 jw_status wait_for_used_streams(jw_status (*wait)(stream *));
 
 void leave_streams(void); /* as the thread ends */

@@ -78,8 +78,11 @@ static jw_status fill(plan *self, const trace *traced)
 static void destroy(plan *self)
 {
     for (size_t i = 0; i < self->batches.count; i++)
-        if (self->batches.at[i].recording)
-            self->batches.at[i].recorder->backend->forget(self->batches.at[i].recording);
+        for (recording *each; (each = self->batches.at[i].recordings); free(each)) {
+            self->batches.at[i].recordings = each->next;
+            if (each->state)
+                each->stream->device->backend->forget(each->state);
+        }
     free(self->batches.at);
     free(self->steps.at);
     free(self->words.at);

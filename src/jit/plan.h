@@ -34,11 +34,17 @@ typedef struct {
     u64 after; /* the steps of its batch that it must follow, as bits */
 } plan_step;
 
+/* Each stream has its own, since a recording's replays run one after another wherever they are. */
+typedef struct recording {
+    stream *stream;
+    u64 runs;    /* with all its kernels compiled */
+    void *state; /* the backend's, once the batch is hot */
+    struct recording *next;
+} recording;
+
 typedef struct {
     stretch steps;
-    u64 runs; /* with all its kernels compiled */
-    struct device *recorder;
-    void *recording;
+    recording *recordings;
 } step_batch;
 
 typedef struct plan {

@@ -122,7 +122,7 @@ static jw_status launch_step(const plan_step *step)
     return JW_OK;
 }
 
-static jw_status replay(step_batch *batch)
+static jw_status replay(const step_batch *batch, recording *hot)
 {
     launch work[MAX_REPLAYED];
     for (u32 i = 0; i < batch->steps.count; i++) {
@@ -131,22 +131,32 @@ static jw_status replay(step_batch *batch)
         work[i] = kernel_work(kernel_of(step), words_of_step(step));
         work[i].after = step->after;
     }
-    batch->recorder = run.stream->device;
-    TRY(batch->recorder->backend->replay(run.stream, &batch->recording, work, batch->steps.count));
+    TRY(run.stream->device->backend->replay(run.stream, &hot->state, work, batch->steps.count));
     counters.launches += batch->steps.count;
     return JW_OK;
 }
 
-static bool is_hot(step_batch *batch)
+static bool is_worth_replaying(const step_batch *batch)
 {
-    const struct device *owner = run.stream->device;
-    if (!owner->backend->replay || batch->steps.count < WORTH_REPLAYING ||
-        (batch->recorder && batch->recorder != owner))
+    if (!run.stream->device->backend->replay || batch->steps.count < WORTH_REPLAYING)
         return false;
     for (u32 i = 0; i < batch->steps.count; i++)
         if (!kernel_work(kernel_of(&run.plan->steps.at[batch->steps.first + i]), NULL).kernel)
             return false;
-    return ++batch->runs >= RUNS_BEFORE_RECORDING;
+    return true;
+}
+
+/* NULL until the batch is hot on this stream. */
+static recording *hot_recording(step_batch *batch)
+{
+    recording *self = batch->recordings;
+    while (self && self->stream != run.stream)
+        self = self->next;
+    if (!self && (self = malloc(sizeof *self))) {
+        *self = (recording){run.stream, .next = batch->recordings};
+        batch->recordings = self;
+    }
+    return self && ++self->runs >= RUNS_BEFORE_RECORDING ? self : NULL;
 }
 
 /* Storing a node may free others of the trace, but none that a later output or step still needs. */
@@ -165,11 +175,21 @@ static jw_status settle_outputs(const plan_step *first, jw_status status)
 static jw_status run_batch(step_batch *batch)
 {
     const plan_step *step = &run.plan->steps.at[batch->steps.first];
-    if (is_hot(batch))
-        return settle_outputs(step, replay(batch));
+    recording *hot = is_worth_replaying(batch) ? hot_recording(batch) : NULL;
+    if (hot)
+        return settle_outputs(step, replay(batch, hot));
     for (u32 i = 0; i < batch->steps.count; i++, step++)
         TRY(settle_outputs(step, launch_step(step)));
     return JW_OK;
+}
+
+/* Waiting for the inputs is no part of a lap. */
+static jw_status begin_lap(const trace *traced)
+{
+    for (u32 entry = 0; entry < traced->entries.count; entry++)
+        if (node_at(entry)->kind == NODE_STORED)
+            TRY(buffer_will_read(node_at(entry)->buffer, run.stream));
+    return lap_begin(run.stream);
 }
 
 jw_status run_plan(const plan *steps, const trace *traced, stream *on)
@@ -184,10 +204,12 @@ jw_status run_plan(const plan *steps, const trace *traced, stream *on)
     memcpy(run.words.at, steps->words.at, steps->words.count * sizeof *run.words.at);
     for (u32 entry = 0; entry < traced->entries.count; entry++)
         node_mark_computed(node_at(entry));
-    TRY(lap_begin(on));
+    if (stopwatch_is_recording())
+        TRY(begin_lap(traced));
     jw_status status = JW_OK;
     for (size_t i = 0; i < steps->batches.count && status == JW_OK; i++)
         status = run_batch(&steps->batches.at[i]);
-    lap_end(on);
+    if (stopwatch_is_recording())
+        lap_end(on);
     return status;
 }

@@ -63,7 +63,7 @@ bool kernel_needs_preparing(kernel *self, stream *on)
     if (settings.jit == JIT_SYNC || self->state == KERNEL_LOADING)
         return true;
     return self->state == KERNEL_COMPILED &&
-           (self->launches >= self->load_by || on->device->backend->is_idle(on));
+           (self->launches >= self->load_by || can_load_at_once(on));
 }
 
 static void load(kernel *self)

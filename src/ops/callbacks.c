@@ -29,14 +29,23 @@ bool is_called_back_by(const lease *awaited)
     const activation *each = innermost;
     while (each && each->lease_id != awaited->head.id)
         each = each->outer;
-    return each;
+    return each || (innermost && awaited->for_callback);
 }
 
+/* The callbacks come first, since they may add work. */
 jw_status wait_with_callbacks(stream *on)
 {
-    jw_status status = stream_wait(on);
     await_notices(on, !holds_up_callbacks);
-    return status;
+    return stream_wait(on);
+}
+
+void wait_for_ready_callbacks(void)
+{
+    for (int number = 0; number < MAX_DEVICES && !is_forked_child(); number++) {
+        struct device *each = opened_device(number);
+        for (stream_set awaited = each ? awaited_streams(each) : 0; awaited;)
+            await_notices(next_stream(each, &awaited), !holds_up_callbacks);
+    }
 }
 
 static void call_back(const notice *self)
@@ -52,6 +61,8 @@ static void call_back_afresh(const notice *self)
 {
     begin_background_work();
     jw_scope scope = visit_begin(self->marks->stream->device);
+    enter("a callback");
+    leave_status(borrow_stream(self->marks->stream));
     call_back(self);
     visit_end(scope);
     end_background_work();
@@ -69,7 +80,12 @@ static int64_t empty_inbox(inbox *self, double seconds, void (*run)(const notice
 {
     notice *arrived = inbox_take(self, seconds);
     int64_t count = 0;
+    lock_graph();
     for (const notice *each = arrived; each; each = each->next, count++)
+        if (each->status == JW_OK)
+            marks_note_reached(each->marks);
+    unlock_graph();
+    for (const notice *each = arrived; each; each = each->next)
         run(each);
     lock_graph();
     for (notice *each; (each = arrived); discard(each))
@@ -196,6 +212,9 @@ static notice *notice_new(jw_inbox name, jw_callback *callback, void *context)
 
 static jw_status post_if_marked(notice *self, jw_status marking)
 {
+    for (const mark *each = self->marks; each && marking == JW_OK && !self->lease_id;
+         each = each->next)
+        marking = note_awaited(each->stream);
     if (marking == JW_OK)
         notice_post(self);
     else

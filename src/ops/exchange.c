@@ -38,6 +38,8 @@ jw_status lend(jw_array x, const char *cause, node **stored, stream **ready_on)
     if (value->weak)
         return fail(JW_ERR_DTYPE, "a weak scalar has no memory; cast it first");
     TRY(make_readable(value, cause, ready_on));
+    if (size_of(value) > 0)
+        buffer_is_lent(value->buffer, false);
     return make_ready(*ready_on);
 }
 
@@ -59,7 +61,10 @@ static node *allocate(jw_dtype dtype, const jw_shape *shape)
     if (check_new_array(dtype, shape, &device) != JW_OK)
         return NULL;
     node *self = unfilled(dtype, extents_of(shape), device, &on);
-    return self && on && make_ready(on) != JW_OK ? NULL : self;
+    if (!self || !on)
+        return self;
+    buffer_is_lent(self->buffer, true);
+    return make_ready(on) == JW_OK ? self : NULL;
 }
 
 jw_array jw_allocate(jw_dtype dtype, jw_shape shape, void **data)

@@ -73,7 +73,9 @@ int64_t jw_pool_counter(jw_device device, jw_pool kind, const char *name)
 {
     enter(__func__);
     const struct device *owner = device_named(device);
-    bool known = owner && check_pool(kind) == JW_OK && pinned_collect(false) == JW_OK;
+    bool known = owner && check_pool(kind) == JW_OK;
+    if (known)
+        pinned_collect(false);
     int64_t total = known ? counter_of(&owner->pools[kind], name) : -1;
     leave_status(JW_OK);
     return total;
@@ -84,7 +86,7 @@ static jw_status trim(jw_device device, jw_pool kind)
     stream *mine;
     TRY(check_pool(kind));
     TRY(stream_on_named(device, &mine));
-    TRY(pinned_collect(kind == JW_POOL_PINNED));
+    pinned_collect(kind == JW_POOL_PINNED);
     return pool_trim(mine, kind);
 }
 

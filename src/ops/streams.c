@@ -92,5 +92,6 @@ jw_status jw_stream_sync(jw_stream name)
 jw_status jw_sync(void)
 {
     enter(__func__);
+    wait_for_ready_callbacks();
     return leave_status(wait_for_used_streams(wait_with_callbacks));
 }

@@ -56,6 +56,13 @@ jw_status make_readable(node *value, const char *cause, stream **on)
     return size_of(value) > 0 ? buffer_will_read(value->buffer, *on) : JW_OK;
 }
 
+/* A fault on another thread's stream is that thread's to hear of. */
+static jw_status report_writers_fault(const buffer *values)
+{
+    stream *writer = &values->device->streams[values->writer];
+    return has_used(writer) ? fault_report(writer->fault) : JW_OK;
+}
+
 static jw_status download(node *value, void *out, const char *cause)
 {
     stream *on;
@@ -68,7 +75,8 @@ static jw_status download(node *value, void *out, const char *cause)
         lock_graph();
         TRY(status);
     }
-    return stream_wait(on);
+    TRY(stream_wait(on));
+    return size_of(value) > 0 ? report_writers_fault(value->buffer) : JW_OK;
 }
 
 /* ---- In pieces ---- */

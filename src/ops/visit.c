@@ -10,12 +10,14 @@ jw_scope visit_begin(struct device *on)
     return jw_begin();
 }
 
-/* The scope ends first, so that variables can be updated in place. */
+/* The scope ends first, so that variables can be updated in place. Any that fail stay pending, but
+ * are no concern of the next visitor. */
 void visit_end(jw_scope scope)
 {
     enter("jw_eval");
     jw_end(scope);
     evaluate_with_variables(NULL, "the end of a step");
+    caller.pending.variables.count = 0;
     use_own_leases();
     leave_status(JW_OK);
 }

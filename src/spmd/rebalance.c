@@ -80,6 +80,8 @@ jw_status jw_task_set_load(jw_task name, double load)
 
 typedef struct {
     group *group;
+    const task *chosen; /* the only one to move; if NULL, those that even the load */
+    int chosen_rank;
     VECTOR(placed_load) places; /* by task */
     VECTOR(double) totals;
     VECTOR(node *) carried; /* the arrays of the tasks that change device, there */
@@ -102,6 +104,16 @@ static jw_status choose_places(migration *self)
     if (!RESERVE(self->totals, (size_t)self->group->size))
         return JW_ERR_MEMORY;
     balance(self->places.at, self->places.count, self->totals.at, self->group->size);
+    return JW_OK;
+}
+
+static jw_status place_chosen(migration *self)
+{
+    TRY(check_rank_in(self->group, self->chosen_rank));
+    for (const task *each = self->group->roster.tasks; each; each = each->next)
+        if (!PUSH(self->places,
+                  (placed_load){0, each == self->chosen ? self->chosen_rank : each->rank}))
+            return JW_ERR_MEMORY;
     return JW_OK;
 }
 
@@ -138,7 +150,7 @@ static void settle_in(task *moved, int rank, node *const **carried)
 /* All that can fail comes first. */
 static jw_status migrate(migration *self, i64 *moves)
 {
-    TRY(choose_places(self));
+    TRY(self->chosen ? place_chosen(self) : choose_places(self));
     const placed_load *place = self->places.at;
     for (task *each = self->group->roster.tasks; each; each = each->next, place++)
         TRY(carry_arrays(self, each, new_device(each, place->rank)));
@@ -153,13 +165,12 @@ static jw_status migrate(migration *self, i64 *moves)
     return JW_OK;
 }
 
-static jw_status rebalance(group *self, i64 *moves)
+static jw_status carry_out(migration work, i64 *moves)
 {
-    migration work = {self};
-    TRY(check_not_busy(self));
-    self->busy = true;
+    TRY(check_not_busy(work.group));
+    work.group->busy = true;
     jw_status status = migrate(&work, moves);
-    self->busy = false;
+    work.group->busy = false;
     free(work.places.at);
     free(work.totals.at);
     free(work.carried.at);
@@ -172,7 +183,15 @@ int64_t jw_rebalance(jw_group name)
     enter(__func__);
     group *self = group_named(name);
     if (self)
-        rebalance(self, &moves);
+        carry_out((migration){self}, &moves);
     leave_status(JW_OK);
     return moves;
+}
+
+jw_status jw_task_move(jw_task name, int rank)
+{
+    enter(__func__);
+    const task *self = task_named(name);
+    return leave_status(self ? carry_out((migration){self->group, self, rank}, &(i64){0})
+                             : error_latest_status());
 }

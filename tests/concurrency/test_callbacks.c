@@ -106,7 +106,8 @@ TEST(arrays_are_ready_when_all_their_writers_are)
     assert_ok(jw_when_ready(3, arrays, inbox, testify, &both));
     while (!one.calls)
         assert_true(jw_poll(inbox, INFINITY) > 0);
-    assert_true(none.calls == 1 && both.calls == 0 && jw_stream_done(second));
+    assert_floats(arrays[1], 1, 1, 1); /* so the second stream was not made to follow the first */
+    assert_true(none.calls == 1 && both.calls == 0);
     open_gate();
     assert_int_equal(jw_poll(inbox, INFINITY), 1);
     assert_int_equal(both.calls, 1);
@@ -130,6 +131,37 @@ TEST(a_callback_may_compute_wait_and_ask_for_another)
     for (int i = 0; i < 3; i++)
         assert_ok(jw_stream_sync(first));
     assert_true(seen.calls == 3 && seen.value == 5 && seen.status == JW_OK);
+}
+
+static void take_badly(jw_status status, const char *message, void *context)
+{
+    (void)status, (void)message;
+    jw_eval(jw_take(((witness *)context)->array, jw_add(jw_arange(JW_I32, 1), 7), 0));
+}
+
+TEST(the_work_of_a_callback_goes_to_its_stream)
+{
+    witness data = {.array = floats(1, 2)};
+    jw_when_done(first, JW_NO_INBOX, take_badly, &data);
+    assert_fails(jw_stream_sync(first), JW_ERR_INDEX, "index 7");
+}
+
+static jw_status make_ones(int rank, int size, void *array)
+{
+    (void)rank, (void)size;
+    return jw_set(array, jw_ones(JW_F32, jw_dims(2)));
+}
+
+TEST(sync_waits_for_a_callback_on_the_array_of_another_thread)
+{
+    witness seen = {0};
+    jw_group other = jw_group_new(1, NULL);
+    jw_run(other, make_ones, &seen.array);
+    assert_ok(jw_when_ready(1, &seen.array, JW_NO_INBOX, testify, &seen));
+    jw_sync();
+    assert_int_equal(seen.calls, 1);
+    jw_release(seen.array);
+    jw_group_free(other);
 }
 
 TEST(a_bad_index_goes_to_the_callback_that_follows_it)
@@ -284,6 +316,8 @@ int main(void)
         STREAM_CASE(an_inbox_keeps_callbacks_for_the_thread_that_polls),
         STREAM_CASE(arrays_are_ready_when_all_their_writers_are),
         STREAM_CASE(a_callback_may_compute_wait_and_ask_for_another),
+        STREAM_CASE(the_work_of_a_callback_goes_to_its_stream),
+        STREAM_CASE(sync_waits_for_a_callback_on_the_array_of_another_thread),
         STREAM_CASE(a_bad_index_goes_to_the_callback_that_follows_it),
         STREAM_CASE(callbacks_come_after_the_device_has_failed),
         STREAM_CASE(a_wait_that_could_never_end_is_refused),

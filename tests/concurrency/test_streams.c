@@ -33,6 +33,38 @@ TEST(a_reader_follows_the_stream_that_writes)
     assert_floats(sum, 3, 5);
 }
 
+TEST(an_array_known_to_be_ready_is_read_without_waiting)
+{
+    jw_use_stream(first);
+    jw_array x = jw_mul(floats(1, 2), 2);
+    jw_eval(x);
+    jw_stream_sync(first);
+    shut_gate(first);
+    jw_use_stream(second);
+    assert_floats(x, 2, 4);
+}
+
+TEST(memory_that_was_lent_is_never_known_to_be_ready)
+{
+    void *data;
+    jw_use_stream(first);
+    jw_array x = jw_allocate(JW_F32, jw_dims(2), &data);
+    jw_stream_sync(first);
+    shut_gate(first); /* which stands for the kernel that fills it */
+    jw_use_stream(second);
+    jw_eval(jw_neg(x));
+    assert_false(jw_stream_done(second));
+}
+
+TEST(a_bad_index_is_reported_to_a_reader_on_another_stream)
+{
+    jw_use_stream(first);
+    jw_array bad = jw_take(floats(1, 2), jw_add(jw_arange(JW_I32, 1), 5), 0);
+    jw_eval(bad);
+    jw_use_stream(second);
+    assert_fails(jw_to_host(bad, JW_F32, &(float){0}, 4), JW_ERR_INDEX, "index 5");
+}
+
 TEST(an_array_released_under_a_stalled_reader_keeps_its_values)
 {
     jw_use_stream(second);
@@ -62,7 +94,10 @@ static void store_and_release(jw_stream on, int64_t length)
 
 TEST(a_stream_waits_for_the_memory_of_another_only_when_it_is_short)
 {
-    store_and_release(first, MIB);
+    jw_array spares[] = {uploaded(MIB, 0), uploaded(MIB, 0)}; /* allocating may wait for a GPU */
+    jw_sync();
+    jw_release(spares[0]);
+    jw_release(spares[1]);
     shut_gate(first);
     store_and_release(first, MIB);
     store_and_release(second, MIB);
@@ -73,6 +108,7 @@ TEST(a_stream_waits_for_the_memory_of_another_only_when_it_is_short)
     configure("memory_limit", "6M");
     store_and_release(first, MIB);
     shut_gate(first);
+    store_and_release(first, MIB);
     store_and_release(second, MIB);
     assert_false(jw_stream_done(second));
     assert_int_equal(jw_pool_counter(jw_current_device(), JW_POOL_DEVICE, "reserved_bytes"),
@@ -192,6 +228,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         STREAM_CASE(a_stream_that_is_held_up_holds_up_neither_its_caller_nor_another),
         STREAM_CASE(a_reader_follows_the_stream_that_writes),
+        STREAM_CASE(an_array_known_to_be_ready_is_read_without_waiting),
+        STREAM_CASE(memory_that_was_lent_is_never_known_to_be_ready),
+        STREAM_CASE(a_bad_index_is_reported_to_a_reader_on_another_stream),
         STREAM_CASE(an_array_released_under_a_stalled_reader_keeps_its_values),
         STREAM_CASE(a_stream_waits_for_the_memory_of_another_only_when_it_is_short),
         STREAM_CASE(variables_are_stored_on_the_stream_that_they_were_set_on),

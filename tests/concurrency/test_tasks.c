@@ -48,6 +48,9 @@ TEST(given_loads_are_evened_with_few_moves)
     assert_int_equal(jw_rebalance(team), 1);
     assert_true(jw_task_rank(tasks[2]) == 1 && jw_imbalance(team) == 1);
     assert_int_equal(jw_rebalance(team), 0);
+    assert_ok(jw_task_move(tasks[0], 1));
+    assert_fails(jw_task_move(tasks[0], 2), JW_ERR_ARG, "no rank 2");
+    assert_true(jw_worker_load(team, 1) == 6);
     assert_ok(jw_run_tasks(team));
     check_after_rounds(2);
 }

@@ -162,6 +162,42 @@ TEST(an_error_reaches_the_caller_once_with_its_rank)
     assert_int_equal(jw_failed_rank(team), -1);
 }
 
+static jw_status overreach(int rank, int size, void *parts)
+{
+    (void)size;
+    return jw_set_part(*(jw_composite *)parts, rank, jw_ones(JW_F32, jw_dims(MIB)));
+}
+
+TEST(a_part_that_cannot_be_stored_does_not_spoil_later_runs)
+{
+    jw_composite parts = jw_composite_new(team);
+    configure("memory_limit", "1M");
+    assert_fails(jw_run(team, overreach, &parts), JW_ERR_MEMORY, "worker 0", "memory_limit");
+    assert_ok(jw_run(team, blunder, &(mistake){NO_MISTAKE}));
+    assert_ok(jw_composite_free(parts));
+}
+
+/* Four products are enough to be replayed, which each worker does from a recording of its own. */
+static jw_status turn_four_times(int rank, int size, void *context)
+{
+    jw_composite parts = *(jw_composite *)context;
+    jw_array x = jw_part(parts, rank), turn = jw_roll(jw_eye(JW_F32, 32, 32, 0), 1, 1);
+    (void)size;
+    for (int i = 0; i < 4; i++)
+        x = jw_matmul(x, turn);
+    return jw_set_part(parts, rank, jw_add(x, 1));
+}
+
+TEST(workers_share_a_hot_plan)
+{
+    jw_array start = jw_reshape(jw_arange(JW_F32, WORKERS * 1024L), jw_dims(-1, 32));
+    jw_composite parts = jw_split(team, start, 0);
+    for (int run = 0; run < 16; run++)
+        assert_ok(jw_run(team, turn_four_times, &parts));
+    assert_floats(jw_all(jw_eq(jw_join(parts, 0), jw_add(start, 16)), JW_ALL), 1);
+    assert_ok(jw_composite_free(parts));
+}
+
 static void do_nothing(jw_status status, const char *message, void *context)
 {
     (void)status, (void)message, (void)context;
@@ -215,6 +251,8 @@ int main(void)
         TEAM_CASE(workers_may_be_on_different_devices),
         TEAM_CASE(workers_compile_each_kernel_once),
         TEAM_CASE(an_error_reaches_the_caller_once_with_its_rank),
+        TEAM_CASE(a_part_that_cannot_be_stored_does_not_spoil_later_runs),
+        TEAM_CASE(workers_share_a_hot_plan),
         TEAM_CASE(a_callback_may_run_workers_that_wait),
         TEAM_CASE(misuse_is_named),
     };
