@@ -124,6 +124,31 @@ static void check_and_clear(const pipeline *self)
     }
 }
 
+/* What the link allows: all the uploads on one stream, beside all the downloads on another. */
+static void time_transfers_alone(const pipeline *self)
+{
+    jw_stream own = jw_current_stream(), down = jw_stream_new(jw_current_device());
+    jw_array x = upload(self, 0);
+    double seconds[TRIALS];
+    jw_sync();
+    for (int trial = 0; trial < TRIALS; trial++) {
+        double start = now();
+        for (int task = 0; task < TASKS; task++) {
+            jw_release(upload(self, task));
+            jw_use_stream(down);
+            download(self, task, jw_copy(x));
+            jw_use_stream(own);
+        }
+        jw_sync();
+        seconds[trial] = now() - start;
+    }
+    jw_release(x);
+    jw_stream_free(down);
+    report_text("measure", "pipeline");
+    report_number("transfers_alone_ms", 1e3 * median(seconds, TRIALS));
+    report_end();
+}
+
 static void compare_on_streams(pipeline *self, int count, const double phases[3])
 {
     lane lanes[TASKS];
@@ -161,8 +186,9 @@ void measure_pipeline(void)
         work.in[i] = (float)(i % 1009) / 1009;
     settle(run_one_after_another, &work);
     match_compute_to_transfers(&work, phases);
-    for (int streams = 4; streams <= TASKS; streams *= 8)
-        compare_on_streams(&work, streams, phases);
+    for (const int *streams = (const int[]){3, 4, 6, 8, TASKS, 0}; *streams; streams++)
+        compare_on_streams(&work, *streams, phases);
+    time_transfers_alone(&work);
     jw_pinned_free(work.in);
     jw_pinned_free(work.out);
     jw_inbox_free(work.inbox);
