@@ -93,6 +93,7 @@ static void destroy(plan *self)
 
 static void make_room(size_t bytes)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not know that nothing precedes a head */
     while (plans && (HASH_COUNT(plans) >= CACHED_PLANS || key_bytes + bytes > CACHED_KEY_BYTES)) {
         plan *oldest = plans;
         key_bytes -= oldest->hh.keylen;
