@@ -25,11 +25,18 @@ function(run_on_every_device_and_tier name)
   endforeach()
 endfunction()
 
+# What these check is settled before a tier is chosen, and compiling their kernels takes minutes.
+set(interpreted_only api_bad_arguments api_gradient_compositions api_gradient_rules api_print)
+
 # One body, through the public interface.
 function(add_device_test name)
   add_executable(test_${name} ${ARGN})
   target_link_libraries(test_${name} PRIVATE test_support)
-  run_on_every_device_and_tier(${name})
+  if(name IN_LIST interpreted_only)
+    run_on_every_device(${name} off test_${name})
+  else()
+    run_on_every_device_and_tier(${name})
+  endif()
 endfunction()
 
 # A test of the library's insides. It runs from beside the command, to find the NVRTC helper too.
