@@ -3,7 +3,7 @@ target_link_libraries(bench_support PUBLIC jitweld)
 
 add_executable(bench main.c measure.c host.c backprop.c workload.c
                      training.c loops.c maps.c reductions.c products.c sequences.c indexing.c)
-target_link_libraries(bench PRIVATE bench_support example_mlp example_support)
+target_link_libraries(bench PRIVATE bench_support example_support)
 
 add_executable(overhead overhead.c)
 target_link_libraries(overhead PRIVATE bench_support)

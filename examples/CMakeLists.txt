@@ -1,17 +1,16 @@
-# The benchmark times this same network.
-add_library(example_mlp STATIC mlp.c)
-target_include_directories(example_mlp PUBLIC .)
-target_link_libraries(example_mlp PUBLIC jitweld m)
+# The benchmark times these same networks.
+add_library(example_networks STATIC classifier.c convnet.c mlp.c)
+target_include_directories(example_networks PUBLIC .)
+target_link_libraries(example_networks PUBLIC jitweld m)
 
 add_executable(sgd sgd.c checkpoint.c)
-target_link_libraries(sgd PRIVATE example_mlp example_support)
+target_link_libraries(sgd PRIVATE example_support)
 
 add_executable(loop loop.c)
 target_link_libraries(loop PRIVATE jitweld)
 
-add_library(example_support STATIC arguments.c classifier.c convnet.c fashion_mnist.c)
-target_include_directories(example_support PUBLIC .)
-target_link_libraries(example_support PUBLIC jitweld m)
+add_library(example_support STATIC arguments.c fashion_mnist.c)
+target_link_libraries(example_support PUBLIC example_networks)
 
 foreach(example balance black_scholes cnn heat kmeans pi thermostat)
   add_executable(${example} ${example}.c)

@@ -3,25 +3,18 @@
 
 #include <jitweld.h>
 
+#include "classifier.h"
+
 enum { MLP_INPUTS = 784, MLP_CLASSES = 10 };
 enum { W1, B1, W2, B2, W3, B3, MLP_PARAMETERS };
-
-#define MLP_MOMENTUM 0.9
 
 typedef struct {
     jw_array parameter[MLP_PARAMETERS], velocity[MLP_PARAMETERS];
 } mlp;
 
-/* Sums over examples. They stay on the device, so keeping score never waits for it. */
-typedef struct {
-    jw_array loss, correct;
-} mlp_score;
-
-/* The arrays of both belong to the caller's scope. */
-mlp mlp_create(jw_key key);
-mlp_score mlp_new_score(void);
+mlp mlp_create(jw_key key); /* its arrays belong to the caller's scope */
 
 /* These take f32 inputs of shape (n, MLP_INPUTS) and n integer labels. They enqueue their kernels
  * and return. mlp_train makes one step, and keeps no score if `score` is NULL. */
-jw_status mlp_train(mlp *net, jw_array inputs, jw_array labels, double rate, mlp_score *score);
-jw_status mlp_test(const mlp *net, jw_array inputs, jw_array labels, mlp_score *score);
+jw_status mlp_train(mlp *net, jw_array inputs, jw_array labels, double rate, scorecard *score);
+jw_status mlp_test(const mlp *net, jw_array inputs, jw_array labels, scorecard *score);

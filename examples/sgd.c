@@ -1,7 +1,8 @@
 /* Trains a small network to tell ten kinds of clothing apart, on the GPU if there is one.
  *
  * Read it from the top: the options, the data, one epoch, and main. The network and its step are
- * in mlp.c, reading the data is in fashion_mnist.c, and saving is in checkpoint.c.
+ * in mlp.c, its loss and optimiser in classifier.c, reading the data in fashion_mnist.c, and saving
+ * in checkpoint.c.
  *
  * Nothing here names a kernel or a device: Jitweld fuses the array operations, runs them
  * at once on its interpreter, and switches to compiled kernels as those become ready. */
@@ -98,7 +99,7 @@ typedef struct {
 } result;
 
 /* jw_item waits for the device, which is why we read the score once an epoch, not once a step. */
-static result result_of(mlp_score score, int64_t count)
+static result result_of(scorecard score, int64_t count)
 {
     return (result){.loss = jw_item(score.loss) / (double)count,
                     .percent_right = 100 * jw_item(score.correct) / (double)count};
@@ -121,7 +122,7 @@ static result train(mlp *net, dataset data, options chosen, jw_key shuffle)
 {
     jw_array order = jw_permutation(JW_I32, data.count, shuffle);
     jw_eval(order);
-    mlp_score score = mlp_new_score();
+    scorecard score = new_scorecard();
 
     for (int64_t start = 0; start < data.count && jw_error() == JW_OK; start += chosen.batch) {
         /* A scope owns the arrays made inside it, so a step leaves nothing behind. The batch's
@@ -138,7 +139,7 @@ static result train(mlp *net, dataset data, options chosen, jw_key shuffle)
 
 static result test(const mlp *net, dataset data, options chosen)
 {
-    mlp_score score = mlp_new_score();
+    scorecard score = new_scorecard();
     for (int64_t start = 0; start < data.count && jw_error() == JW_OK; start += chosen.batch) {
         jw_scope step = jw_begin();
         jw_range batch = jw_span(start, start + chosen.batch);

@@ -94,7 +94,7 @@ int64_t pool_limit(jw_pool kind)
     return kind == JW_POOL_PINNED ? settings.pinned_limit : settings.memory_limit;
 }
 
-static bool is_past_limit(jw_pool kind, size_t bytes)
+bool is_past_limit(jw_pool kind, size_t bytes)
 {
     return pool_limit(kind) && bytes > (size_t)pool_limit(kind);
 }

@@ -52,6 +52,7 @@ static inline void buffer_is_lent(buffer *self, bool for_writing)
 }
 
 int64_t pool_limit(jw_pool kind); /* 0: none */
+bool is_past_limit(jw_pool kind, size_t bytes);
 
 /* Gives back the idle memory. It drops the lock to wait for its users. */
 jw_status pool_trim(stream *mine, jw_pool kind);

@@ -57,9 +57,8 @@ void pinned_collect(bool waiting)
 
 static void make_room_for(const stream *on, size_t size)
 {
-    int64_t limit = pool_limit(JW_POOL_PINNED);
     pinned_collect(false);
-    if (limit && on->device->pools[JW_POOL_PINNED].busy_bytes + size > (size_t)limit)
+    if (is_past_limit(JW_POOL_PINNED, on->device->pools[JW_POOL_PINNED].busy_bytes + size))
         pinned_collect(true);
 }
 

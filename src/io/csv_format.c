@@ -1,8 +1,7 @@
 #include "io/csv_format.h"
 
-#include <locale.h>
-
 #include "base/error.h"
+#include "io/c_locale.h"
 
 static jw_status check_marks(int delimiter, int decimal_mark)
 {
@@ -16,22 +15,6 @@ static jw_status check_marks(int delimiter, int decimal_mark)
     if (delimiter && delimiter == decimal_mark)
         return fail(JW_ERR_ARG, "a comma cannot be both the delimiter and the decimal mark");
     return JW_OK;
-}
-
-/* The program's own locale may have a decimal comma. This affects only the calling thread. */
-static jw_status enter_c_locale(locale_t *previous)
-{
-    locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!c_locale)
-        return fail_no_memory();
-    *previous = uselocale(c_locale);
-    return JW_OK;
-}
-
-static jw_status leave_c_locale(locale_t previous, jw_status status)
-{
-    freelocale(uselocale(previous));
-    return status;
 }
 
 static jw_status load_csv(load_request *request)

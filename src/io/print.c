@@ -1,9 +1,9 @@
 /* jw_print and jw_to_string: an array as NumPy's str() lays it out. */
 #include <errno.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "io/c_locale.h"
 #include "io/numerals.h"
 #include "ops/build.h"
 
@@ -124,14 +124,10 @@ static void put_excerpt(page *p)
 
 static jw_status put_in_c_locale(void *page_pointer)
 {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!plain)
-        return fail_no_memory();
-    locale_t before = uselocale(plain);
+    locale_t previous;
+    TRY(enter_c_locale(&previous));
     put_excerpt(page_pointer);
-    uselocale(before);
-    freelocale(plain);
-    return JW_OK;
+    return leave_c_locale(previous, JW_OK);
 }
 
 /* ---- The calls ---- */

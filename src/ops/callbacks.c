@@ -212,9 +212,6 @@ static notice *notice_new(jw_inbox name, jw_callback *callback, void *context)
 
 static jw_status post_if_marked(notice *self, jw_status marking)
 {
-    for (const mark *each = self->marks; each && marking == JW_OK && !self->lease_id;
-         each = each->next)
-        marking = note_awaited(each->stream);
     if (marking == JW_OK)
         notice_post(self);
     else
@@ -260,6 +257,14 @@ static jw_status mark_writers(size_t n, const jw_array *arrays, mark **chain)
     return mark_stream(mine, MARK_ANSWERABLE, chain);
 }
 
+static jw_status mark_as_awaited(size_t n, const jw_array *arrays, mark **chain)
+{
+    TRY(mark_writers(n, arrays, chain));
+    for (const mark *each = *chain; each; each = each->next)
+        TRY(note_awaited(each->stream));
+    return JW_OK;
+}
+
 static jw_status when_ready(size_t n, const jw_array *arrays, jw_inbox to, jw_callback *callback,
                             void *context)
 {
@@ -268,7 +273,7 @@ static jw_status when_ready(size_t n, const jw_array *arrays, jw_inbox to, jw_ca
     if (to.id != JW_NO_INBOX.id && !in_use(&inbox_kind, to.id))
         return error_latest_status();
     notice *self = notice_new(to, callback, context);
-    return self ? post_if_marked(self, mark_writers(n, arrays, &self->marks))
+    return self ? post_if_marked(self, mark_as_awaited(n, arrays, &self->marks))
                 : error_latest_status();
 }
 

@@ -133,7 +133,8 @@ static jw_status store_value(region *self, const char *cause, stream **on)
 static jw_status move_blocks(region *self, byte_span span, block_state newer, stream *on)
 {
     char *device = value_of(self)->buffer->memory, *host = host_of(self);
-    for (byte_span run; (run = first_run(&self->blocks, span, newer)).end; span.start = run.end) {
+    for (byte_span rest = span, run; (run = first_run(&self->blocks, rest, newer)).end;
+         rest.start = run.end) {
         size_t at = run.start, bytes = run.end - at;
         TRY(newer == HOST_NEWER ? enqueue_upload(on, device + at, host + at, bytes)
                                 : enqueue_download(on, host + at, device + at, bytes));
@@ -142,6 +143,7 @@ static jw_status move_blocks(region *self, byte_span span, block_state newer, st
     TRY(mark_stream(on, MARK_PLAIN, &placed));
     marks_release(*last);
     *last = placed;
+    blocks_replace(&self->blocks, span, newer, BOTH_CURRENT);
     return JW_OK;
 }
 
@@ -167,9 +169,7 @@ static jw_status refresh_device(region *self, const char *cause)
         return JW_OK;
     TRY(store_value(self, cause, &on));
     TRY(make_value_private(self, on));
-    TRY(move_blocks(self, all, HOST_NEWER, on));
-    blocks_replace(&self->blocks, all, HOST_NEWER, BOTH_CURRENT);
-    return JW_OK;
+    return move_blocks(self, all, HOST_NEWER, on);
 }
 
 static jw_status refresh_host(region *self, byte_span span)
@@ -180,7 +180,6 @@ static jw_status refresh_host(region *self, byte_span span)
     TRY(store_value(self, "jw_region_acquire", &on));
     TRY(buffer_will_read(value_of(self)->buffer, on));
     TRY(move_blocks(self, span, DEVICE_NEWER, on));
-    blocks_replace(&self->blocks, span, DEVICE_NEWER, BOTH_CURRENT);
     return stream_wait(on);
 }
 

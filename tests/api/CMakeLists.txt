@@ -30,7 +30,7 @@ foreach(topic IN ITEMS
         views)
     add_device_test(api_${topic} test_${topic}.c)
 endforeach()
-target_link_libraries(test_api_training PRIVATE example_mlp)
+target_link_libraries(test_api_training PRIVATE example_networks)
 
 foreach(topic gradient_compositions gradient_rules)
     target_sources(test_api_${topic} PRIVATE differences.c)

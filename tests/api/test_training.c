@@ -13,7 +13,7 @@ static size_t weights_after_an_epoch(const void *context, jw_array *results)
     jw_array order = jw_permutation(JW_I32, EXAMPLES, jw_seed(2));
     assert_ok(jw_eval(images, labels, order));
     mlp net = mlp_create(jw_seed(3));
-    mlp_score score = mlp_new_score();
+    scorecard score = new_scorecard();
     for (int64_t start = 0; start < EXAMPLES; start += BATCH) {
         jw_scope step = jw_begin();
         jw_array picked = jw_slice(order, jw_span(start, start + BATCH));

@@ -18,7 +18,7 @@ add_library(old_nvrtc MODULE old_nvrtc.c)
 add_dependencies(test_jit_cuda old_nvrtc)
 target_compile_definitions(test_jit_cuda PRIVATE OLD_NVRTC="$<TARGET_FILE:old_nvrtc>")
 
-add_inside_program(jit_allocations test_allocations.c $<TARGET_OBJECTS:harness> $<TARGET_OBJECTS:example_mlp>)
+add_inside_program(jit_allocations test_allocations.c $<TARGET_OBJECTS:harness> $<TARGET_OBJECTS:example_networks>)
 target_include_directories(test_jit_allocations PRIVATE .. ${PROJECT_SOURCE_DIR}/examples)
 target_link_options(test_jit_allocations PRIVATE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)
