@@ -1,8 +1,8 @@
 /* Scatter-adds with no sort. Integer addition gives the same bits in any order, so it may use
  * atomics, and an f32 is an integer too: its significand, times a power of two.
  *
- * Each element gets one i64 for every eight exponents. A value adds its significand, shifted by the
- * rest of its exponent, to one of them; 2^32 of those 31-bit numbers cannot overflow it. */
+ * Each element gets an i64, a limb, for each run of exponents. A value adds its significand to one
+ * of them, shifted by its exponent's place in the run. */
 #include <math.h>
 
 #include "ops/primitives.h"
@@ -10,14 +10,28 @@
 enum { FRACTION_BITS = 23, BIAS = 127, NOT_FINITE = 255 };
 
 /* After the limbs for finite values come counts of the others. */
-enum { FINITE_LIMBS = 32, LIMB_OF_INFINITY = FINITE_LIMBS, LIMB_OF_NAN = FINITE_LIMBS + 2, LIMBS };
+enum { COUNT_OF_INFINITY, COUNT_OF_NEGATIVE_INFINITY, COUNT_OF_NAN, COUNTS };
+
+/* Exponent field e belongs to limb e / run. */
+typedef struct {
+    int run, finite;
+} limb_layout;
+
+/* Limbs must be cleared and read, so the runs are as long as they can be with no overflow even if
+ * all the values meet. */
+static limb_layout layout_for(const node *values)
+{
+    int run = 63 - FRACTION_BITS - bits_to_count(size_of(values));
+    return (limb_layout){run, (NOT_FINITE - 1) / run + 1};
+}
 
 bool suits_atomic_adds(const node *values, const node *target)
 {
     const i64 too_few_to_share = 4096; /* atomics on one element take turns */
     return size_of(target) >= too_few_to_share &&
            (!is_float(target->dtype) ||
-            (target->dtype == JW_F32 && size_of(values) / FINITE_LIMBS >= size_of(target)));
+            (target->dtype == JW_F32 &&
+             size_of(values) / layout_for(values).finite >= size_of(target)));
 }
 
 static node *add_integers(node *values, node *positions, node *target)
@@ -28,44 +42,55 @@ static node *add_integers(node *values, node *positions, node *target)
                 positions, target);
 }
 
-/* Each limb's total, with shape (LIMBS, length). */
-static jw_array add_up_limbs(node *values, node *positions, i64 length)
+/* Each limb's total, with shape (limbs, length). */
+static jw_array add_up_limbs(node *values, node *positions, limb_layout layout, i64 length)
 {
     jw_array bits = handle_for(reinterpret(values, JW_I32)), negative = jw_lt(bits, 0);
     jw_array field = jw_bitwise_and(jw_shift_right(bits, FRACTION_BITS), NOT_FINITE);
     jw_array fraction = jw_bitwise_and(bits, (1 << FRACTION_BITS) - 1);
     jw_array exponent = jw_maximum(field, 1);
-    jw_array significand =
+    jw_array size =
         jw_where(jw_eq(field, 0), fraction, jw_bitwise_or(fraction, 1 << FRACTION_BITS));
-    jw_array size = jw_shift_left(significand, jw_bitwise_and(exponent, 7));
+    jw_array limb = jw_floor_div(exponent, layout.run);
+    jw_array amount = jw_shift_left(jw_cast(jw_where(negative, jw_neg(size), size), JW_I64),
+                                    jw_sub(exponent, jw_mul(limb, layout.run)));
 
-    jw_array count = jw_where(jw_eq(fraction, 0),
-                              jw_add(jw_cast(negative, JW_I32), LIMB_OF_INFINITY), LIMB_OF_NAN);
+    jw_array count = jw_where(jw_eq(fraction, 0), jw_cast(negative, JW_I32), COUNT_OF_NAN);
     jw_array finite = jw_ne(field, NOT_FINITE);
-    jw_array limb = jw_where(finite, jw_shift_right(exponent, 3), count);
-    jw_array amount = jw_where(finite, jw_where(negative, jw_neg(size), size), 1);
-    jw_array place = jw_add(jw_mul(jw_cast(limb, position_dtype(LIMBS * length)), length),
-                            handle_for(positions));
-    node *zeros = constant(JW_I64, (extents){2, (i64[]){LIMBS, length}}, 0, values->device);
-    return handle_for(add_integers(array_of(jw_cast(amount, JW_I64)), array_of(place), zeros));
+    limb = jw_where(finite, limb, jw_add(count, layout.finite));
+    amount = jw_where(finite, amount, 1);
+
+    extents all = {2, (i64[]){layout.finite + COUNTS, length}};
+    jw_array place =
+        jw_add(jw_mul(jw_cast(limb, position_dtype(count_of(all))), length), handle_for(positions));
+    return handle_for(
+        add_integers(array_of(amount), array_of(place), constant(JW_I64, all, 0, values->device)));
 }
 
-/* What one unit of each limb is worth, as a column of f64. */
-static jw_array limb_weights(int device)
+static double worth_of_one(limb_layout layout, int limb)
 {
-    jw_array limb = handle_for(iota(JW_I64, (extents){2, (i64[]){LIMBS, 1}}, device));
-    jw_array field = jw_add(jw_mul(limb, 8), 1023 - BIAS - FRACTION_BITS);
-    jw_array power = handle_for(reinterpret(array_of(jw_shift_left(field, 52)), JW_F64));
-    power = jw_where(jw_eq(limb, LIMB_OF_INFINITY), INFINITY, power);
-    power = jw_where(jw_eq(limb, LIMB_OF_INFINITY + 1), -INFINITY, power);
-    return jw_where(jw_eq(limb, LIMB_OF_NAN), NAN, power);
+    static const double counted[COUNTS] = {INFINITY, -INFINITY, NAN};
+    return limb < layout.finite ? ldexp(1, limb * layout.run - BIAS - FRACTION_BITS)
+                                : counted[limb - layout.finite];
+}
+
+/* A chain of adds, since a fold down so few rows would leave most of its threads idle. */
+static jw_array value_of(jw_array limbs, limb_layout layout)
+{
+    jw_array total = jw_float(0);
+    for (int limb = 0; limb < layout.finite + COUNTS; limb++) {
+        jw_array units = jw_cast(slice_along(limbs, 0, limb, 1, 1), JW_F64);
+        jw_array worth = jw_float(worth_of_one(layout, limb));
+        total = jw_add(total, elementwise(OP_scale, (jw_array[]){units, worth}));
+    }
+    return total;
 }
 
 static node *add_floats(node *values, node *positions, node *target)
 {
-    jw_array limbs = jw_cast(add_up_limbs(values, positions, size_of(target)), JW_F64);
-    jw_array parts = elementwise(OP_scale, (jw_array[]){limbs, limb_weights(target->device)});
-    jw_array total = jw_reshape(jw_sum(parts, jw_along(0)), shape_from(shape_of(target)));
+    limb_layout layout = layout_for(values);
+    jw_array limbs = add_up_limbs(values, positions, layout, size_of(target));
+    jw_array total = jw_reshape(value_of(limbs, layout), shape_from(shape_of(target)));
     jw_array old = handle_for(target);
     return array_of(jw_where(jw_eq(total, 0), old, jw_cast(jw_add(old, total), JW_F32)));
 }

@@ -107,6 +107,19 @@ TEST(a_scatter_of_many_floats_is_exact_and_keeps_special_values)
     assert_same(jw_scatter(upload(old), indices, 0, JW_ADD, upload(values)), want);
 }
 
+TEST(a_scatter_of_floats_that_all_meet_does_not_overflow)
+{
+    enum { BINS = 4096, VALUES = 32 * BINS };
+    jw_array at = stored(jw_zeros(JW_I32, jw_dims(VALUES)));
+    for (int exponent = -140; exponent < 100; exponent++) {
+        jw_scope scope = jw_begin();
+        double value = ldexpf(-0x1.fffffep0F, exponent);
+        jw_array sums = jw_scatter(jw_zeros(JW_F32, jw_dims(BINS)), at, 0, JW_ADD, value);
+        assert_near(jw_item(jw_slice(sums, jw_span(0, 1))), VALUES * value, 0);
+        jw_end(scope);
+    }
+}
+
 TEST(a_scatter_of_integers_counts_every_one)
 {
     jw_array bins = jw_remainder(jw_arange(JW_I32, 300000), 5000);
@@ -168,6 +181,7 @@ int main(void)
         CASE(a_running_sum_does_not_stall),
         CASE(a_scatter_adds_runs_of_every_length),
         CASE(a_scatter_of_many_floats_is_exact_and_keeps_special_values),
+        CASE(a_scatter_of_floats_that_all_meet_does_not_overflow),
         CASE(a_scatter_of_integers_counts_every_one),
         CASE(a_scatter_into_a_variable_costs_no_copy_of_it),
         CASE(a_scatter_may_read_the_array_that_it_updates),
