@@ -3,6 +3,7 @@ project(jitweld VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Lazy arrays whose operations fuse into few GPU or CPU kernels")
 
 option(JITWELD_CUDA "Support NVIDIA GPUs, if the CUDA toolkit is found" ON)
+option(JITWELD_MPI "Build jitweld_mpi, if MPI is found" ON)
 option(JITWELD_WERROR "Treat compiler warnings as errors" OFF)
 option(JITWELD_TESTS "Build the tests, if cmocka is found" ON)
 set(JITWELD_CUDA_ARCHS "" CACHE STRING
@@ -44,6 +45,13 @@ elseif(NOT JITWELD_CUDA)
   message(STATUS "Jitweld: JITWELD_CUDA is off, so building for the CPU alone")
 else()
   message(STATUS "Jitweld: no CUDA toolkit (12.4 or later), so building for the CPU alone")
+endif()
+
+if(JITWELD_MPI)
+  find_package(MPI 3.0 QUIET COMPONENTS C)
+endif()
+if(NOT TARGET MPI::MPI_C)
+  message(STATUS "Jitweld: building without jitweld_mpi")
 endif()
 
 add_subdirectory(src)

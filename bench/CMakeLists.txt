@@ -9,7 +9,12 @@ add_executable(overhead overhead.c)
 target_link_libraries(overhead PRIVATE bench_support)
 
 add_executable(concurrency concurrency/main.c concurrency/callbacks.c concurrency/regions.c
-                           concurrency/workers.c)
+                           concurrency/workers.c concurrency/all_reduce.c)
 target_include_directories(concurrency PRIVATE .)
 target_link_libraries(concurrency PRIVATE bench_support m)
 set_target_properties(concurrency PROPERTIES OUTPUT_NAME bench-concurrency)
+
+if(TARGET jitweld_mpi)
+  add_executable(bench-transfers transfers.c)
+  target_link_libraries(bench-transfers PRIVATE bench_support jitweld_mpi)
+endif()

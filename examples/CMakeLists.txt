@@ -3,18 +3,27 @@ add_library(example_networks STATIC classifier.c convnet.c mlp.c)
 target_include_directories(example_networks PUBLIC .)
 target_link_libraries(example_networks PUBLIC jitweld m)
 
-add_executable(sgd sgd.c checkpoint.c)
-target_link_libraries(sgd PRIVATE example_support)
-
 add_executable(loop loop.c)
 target_link_libraries(loop PRIVATE jitweld)
 
-add_library(example_support STATIC arguments.c fashion_mnist.c)
+add_library(example_support STATIC arguments.c checkpoint.c fashion_mnist.c options.c plate.c
+                                   training.c)
 target_link_libraries(example_support PUBLIC example_networks)
 
-foreach(example balance black_scholes cnn heat kmeans pi thermostat)
+foreach(example balance black_scholes cnn heat kmeans pi sgd thermostat)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE example_support)
+endforeach()
+
+add_library(example_launcher STATIC launcher.c)
+target_link_libraries(example_launcher PUBLIC example_support)
+if(TARGET jitweld_mpi)
+  target_compile_definitions(example_launcher PRIVATE WITH_MPI)
+  target_link_libraries(example_launcher PRIVATE jitweld_mpi)
+endif()
+foreach(example heat_parallel sgd_parallel)
+  add_executable(${example} ${example}.c)
+  target_link_libraries(${example} PRIVATE example_launcher)
 endforeach()
 
 # nvcc makes only the object, so the project needs no CUDA language and links with its own flags.

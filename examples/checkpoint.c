@@ -1,7 +1,7 @@
 #include "checkpoint.h"
 
+#include <err.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 /* The parameters, their velocities, and then some scalars. */
@@ -56,7 +56,7 @@ static bool fits_network(const char *path, const jw_array *saved, const jw_array
 {
     for (int i = 0; i < ARRAYS; i++)
         if (!are_alike(saved[i], ours[i])) {
-            fprintf(stderr, "sgd: in %s, \"%s\" has the wrong shape or dtype\n", path, names[i]);
+            warnx("in %s, \"%s\" has the wrong shape or dtype", path, names[i]);
             return false;
         }
     return true;
@@ -67,17 +67,15 @@ static bool follows_recipe(const char *path, const jw_array *saved, recipe how)
     int64_t seed = jw_item_int(saved[SEED]), batch = jw_item_int(saved[BATCH]);
     double rate = jw_item(saved[RATE]);
     if (seed != how.seed)
-        fprintf(stderr, "sgd: %s was trained with --seed %" PRId64 ", not %" PRId64 "\n", path,
-                seed, how.seed);
+        warnx("%s was trained with --seed %" PRId64 ", not %" PRId64 "", path, seed, how.seed);
     else if (batch != how.batch)
-        fprintf(stderr, "sgd: %s was trained with --batch %" PRId64 ", not %" PRId64 "\n", path,
-                batch, how.batch);
+        warnx("%s was trained with --batch %" PRId64 ", not %" PRId64 "", path, batch, how.batch);
     else if (rate != how.rate)
-        fprintf(stderr, "sgd: %s was trained with --rate %.15g, not %.15g\n", path, rate, how.rate);
+        warnx("%s was trained with --rate %.15g, not %.15g", path, rate, how.rate);
     else if (jw_item_int(saved[DATA]) != how.data_checksum)
-        fprintf(stderr, "sgd: %s was trained on other images than those of --data\n", path);
+        warnx("%s was trained on other images than those of --data", path);
     else if (jw_item_int(saved[EPOCH]) < 1)
-        fprintf(stderr, "sgd: in %s, \"epoch\" is not positive\n", path);
+        warnx("in %s, \"epoch\" is not positive", path);
     else
         return true;
     return false;

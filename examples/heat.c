@@ -1,73 +1,27 @@
-/* Lets three hot spots spread over an insulated plate, and writes a picture of it. */
-#include <err.h>
-#include <inttypes.h>
+/* Lets three hot spots spread over an insulated plate, and writes a picture of it. The step and the
+ * picture are in plate.c. */
 #include <jitweld.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "arguments.h"
+#include "plate.h"
 
 static const char usage[] =
-    "usage: heat PICTURE.ppm [STEPS]\n"
-    "Takes STEPS steps (default 1000) of the heat equation, and writes the picture.\n";
-
-enum { WIDTH = 384, HEIGHT = 256, COLOURS = 3 };
-#define DIFFUSIVITY 0.2 /* above 1/4, the steps would be unstable */
-
-static jw_array disc(int x, int y, int radius)
-{
-    jw_array across = jw_sub(jw_arange(JW_F32, WIDTH), x);
-    jw_array down = jw_sub(jw_expand_dims(jw_arange(JW_F32, HEIGHT), 1), y);
-    return jw_cast(jw_lt(jw_hypot(across, down), radius), JW_F32);
-}
-
-/* Repeating the edge leaves no difference across it, so no heat flows out. */
-static jw_array curvature(jw_array plate, int axis)
-{
-    return jw_diff(jw_pad_by(plate, axis, 1, 1, JW_EDGE), axis, 2);
-}
-
-/* From black to white: red rises over the first third of the range, then green, then blue. */
-static jw_array glow(jw_array plate)
-{
-    jw_array level = jw_sub(jw_mul(jw_expand_dims(plate, -1), COLOURS), jw_arange(JW_F32, COLOURS));
-    return jw_round(jw_mul(jw_clip(level, 0, 1), UINT8_MAX));
-}
-
-static void write_picture(const char *path, jw_array plate)
-{
-    static uint8_t pixels[HEIGHT][WIDTH][COLOURS];
-    if (jw_to_host(glow(plate), JW_U8, pixels, sizeof pixels) != JW_OK)
-        exit(EXIT_FAILURE);
-    FILE *file = fopen(path, "wb");
-    if (!file || fprintf(file, "P6\n%d %d\n%d\n", WIDTH, HEIGHT, UINT8_MAX) < 0 ||
-        fwrite(pixels, sizeof pixels, 1, file) != 1 || fclose(file) != 0)
-        err(EXIT_FAILURE, "cannot write %s", path);
-}
-
-static void describe(int64_t step, jw_array plate)
-{
-    double total = jw_item(jw_sum(plate, JW_ALL)), peak = jw_item(jw_max(plate, JW_ALL));
-    if (jw_error() != JW_OK)
-        exit(EXIT_FAILURE);
-    printf("step %" PRId64 ": total heat %.1f, peak %.4f\n", step, total, peak);
-}
+    "usage: heat PICTURE.ppm|NUMBERS.npy [STEPS]\n"
+    "Takes STEPS steps (default 1000) of the heat equation, and writes the plate.\n";
 
 int main(int argc, char **argv)
 {
     expect_arguments(argc, argv, 1, 2, usage);
     int64_t steps = argc > 2 ? parse_integer("STEPS", argv[2], 1, INT32_MAX) : 1000;
 
-    jw_array plate = jw_add(disc(130, 128, 40), jw_add(disc(260, 80, 28), disc(364, 226, 20)));
-    jw_eval(plate);
-    describe(0, plate);
+    jw_array plate = three_hot_spots();
+    describe_plate(0, plate);
     for (int64_t step = 0; step < steps; step++) {
         jw_scope pass = jw_begin();
-        jw_array laplacian = jw_add(curvature(plate, 0), curvature(plate, 1));
-        jw_set(&plate, jw_add(plate, jw_mul(DIFFUSIVITY, laplacian)));
+        jw_set(&plate, diffuse(plate, jw_pad_by(plate, 0, 1, 1, JW_EDGE)));
         jw_end(pass);
         jw_eval(plate);
     }
-    describe(steps, plate);
-    write_picture(argv[1], plate);
+    describe_plate(steps, plate);
+    save_plate(argv[1], plate);
 }

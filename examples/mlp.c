@@ -33,14 +33,19 @@ static jw_array logits_of(const mlp *net, jw_array inputs)
     return jw_add(jw_matmul(second, p[W3]), p[B3]);
 }
 
-jw_status mlp_train(mlp *net, jw_array inputs, jw_array labels, double rate, scorecard *score)
+jw_array mlp_losses(const mlp *net, jw_array inputs, jw_array labels, scorecard *score)
 {
-    jw_scope step = jw_begin_grad();
     jw_array logits = logits_of(net, inputs);
     jw_array losses = cross_entropy(logits, labels);
     if (score)
         keep_score(score, logits, labels, losses);
+    return losses;
+}
 
+jw_status mlp_train(mlp *net, jw_array inputs, jw_array labels, double rate, scorecard *score)
+{
+    jw_scope step = jw_begin_grad();
+    jw_array losses = mlp_losses(net, inputs, labels, score);
     jw_array gradient[MLP_PARAMETERS];
     jw_grad(jw_mean(losses, JW_ALL), MLP_PARAMETERS, net->parameter, gradient);
     for (int i = 0; i < MLP_PARAMETERS; i++)
@@ -56,8 +61,7 @@ jw_status mlp_train(mlp *net, jw_array inputs, jw_array labels, double rate, sco
 jw_status mlp_test(const mlp *net, jw_array inputs, jw_array labels, scorecard *score)
 {
     jw_scope step = jw_begin();
-    jw_array logits = logits_of(net, inputs);
-    keep_score(score, logits, labels, cross_entropy(logits, labels));
+    mlp_losses(net, inputs, labels, score);
     jw_end(step);
     jw_eval(score->loss, score->correct);
     return jw_error();

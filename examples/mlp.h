@@ -14,7 +14,8 @@ typedef struct {
 
 mlp mlp_create(jw_key key); /* its arrays belong to the caller's scope */
 
-/* These take f32 inputs of shape (n, MLP_INPUTS) and n integer labels. They enqueue their kernels
- * and return. mlp_train makes one step, and keeps no score if `score` is NULL. */
+/* These take f32 inputs of shape (n, MLP_INPUTS) and n integer labels, and keep no score if `score`
+ * is NULL. The first only describes each example's loss; the others enqueue their kernels. */
+jw_array mlp_losses(const mlp *net, jw_array inputs, jw_array labels, scorecard *score);
 jw_status mlp_train(mlp *net, jw_array inputs, jw_array labels, double rate, scorecard *score);
 jw_status mlp_test(const mlp *net, jw_array inputs, jw_array labels, scorecard *score);

@@ -49,8 +49,9 @@ typedef enum {
     JW_ERR_IO,      /* a file could not be read or written */
     JW_ERR_FORMAT,  /* a file is damaged or of an unknown kind */
     JW_ERR_LIMIT,   /* a rank or size past the library's limits */
-    JW_ERR_PEER,    /* another worker or rank failed */
-    JW_ERR_BUSY     /* something is in use, or a wait could never end */
+    JW_ERR_PEER,    /* another worker or rank failed, left, or made a different call */
+    JW_ERR_BUSY,    /* something is in use, or a wait could never end */
+    JW_ERR_TIMEOUT  /* a communicator's wait took longer than it may */
 } jw_status;
 
 typedef enum {
@@ -135,7 +136,7 @@ jw_device jw_current_device(void);
 jw_device jw_device_of(jw_array x);
 const char *jw_device_name(jw_device device); /* "cpu", "cuda:0 (NVIDIA H100 80GB HBM3)" */
 jw_status jw_use(jw_device device);
-jw_array jw_to_device(jw_array x, jw_device device); /* waits; gradients flow back through it */
+jw_array jw_to_device(jw_array x, jw_device device); /* may wait; gradients flow back through it */
 
 /* ---- Creating arrays ---------------------------------------------------------------------- */
 
@@ -389,8 +390,9 @@ jw_array jw_take_along_axis(jw_array x, jw_array indices, int axis);
 
 /* x with `values` put into, or combined with, the elements that jw_take or jw_take_along_axis would
  * read. The values are cast to x's dtype, and broadcast to the shape of what would be read.
- * Repeated indices combine in a fixed order, and with JW_SET the last one wins. */
-typedef enum { JW_SET, JW_ADD, JW_MIN, JW_MAX } jw_combine;
+ * Repeated indices combine in a fixed order, and with JW_SET the last one wins. JW_MUL is for
+ * jw_comm_reduce alone. */
+typedef enum { JW_SET, JW_ADD, JW_MIN, JW_MAX, JW_MUL } jw_combine;
 jw_array jw_scatter(jw_array x, jw_array indices, int axis, jw_combine how, jw_array values);
 jw_array jw_scatter_along_axis(jw_array x, jw_array indices, int axis, jw_combine how,
                                jw_array values);
@@ -531,6 +533,8 @@ const char *jw_version(void); /* of the library in use, as "major.minor.patch" *
 #include "jitweld_regions.h"
 #include "jitweld_streams.h"
 #include "jitweld_workers.h"
+
+#include "jitweld_comm.h"
 
 #ifndef JW_NO_SUGAR
 #include "jitweld_sugar.h"

@@ -32,6 +32,8 @@ is_present() {
     libcsv-dev) has_header csv.h ;;
     libsleef-dev) has_header sleef.h sleef ;;
     libopenblas-dev) pkg-config --exists openblas 2>/dev/null ;;
+    libopenmpi-dev) has_command mpicc ;;
+    openmpi-bin) has_command mpirun ;;
     libcmocka-dev) has_header cmocka.h cmocka ;;
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
     dataset-fashion-mnist) [[ -d /usr/share/datasets/fashion-mnist ]] ;;
@@ -66,7 +68,9 @@ require_for_build() {
         libsleef-dev libopenblas-dev libcjson-dev libzip-dev libcsv-dev "$@"
 }
 
-require_for_checks() { require_for_build libcmocka-dev clang-format clang-tidy python3-venv; }
+require_for_checks() {
+    require_for_build libcmocka-dev libopenmpi-dev openmpi-bin clang-format clang-tidy python3-venv
+}
 
 # configure FOLDER [OPTION...]. A folder that is configured already keeps its generator.
 configure() { CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$@"; }

@@ -8,7 +8,8 @@ add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -fno-se
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*)
 file(GLOB sources CONFIGURE_DEPENDS
-     base/*.c cache/*.c device/*.c device/cpu/*.c graph/*.c jit/*.c ops/*.c io/*.c spmd/*.c)
+     base/*.c cache/*.c device/*.c device/cpu/*.c graph/*.c jit/*.c ops/*.c io/*.c spmd/*.c
+     comm/*.c)
 list(FILTER sources EXCLUDE REGEX "/cpu/(interpreter|math)\\.c$")
 
 amalgamate(prelude.h kernels/prelude.h)
@@ -91,6 +92,10 @@ set_target_properties(jitweld PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+
+if(TARGET MPI::MPI_C)
+  add_subdirectory(mpi)
+endif()
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(jitweld_command ${command_sources})

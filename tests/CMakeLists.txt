@@ -6,16 +6,27 @@ set(kernel_cache ${CMAKE_CURRENT_BINARY_DIR}/kernel-cache)
 add_test(NAME empty_kernel_cache COMMAND ${CMAKE_COMMAND} -E rm -rf ${kernel_cache})
 set_tests_properties(empty_kernel_cache PROPERTIES FIXTURES_SETUP kernel_cache)
 
+# Lets Open MPI run more ranks than there are cores, as any user, and keeps it to this machine.
+set(mpi_environment
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
+    OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_odls_base_sigkill_timeout=0)
+
 # The remaining arguments are the command.
+function(run_on device name jit)
+  string(REPLACE ":0" "" kind ${device})
+  add_test(NAME ${name}.${kind}.${jit} COMMAND ${ARGN})
+  set_tests_properties(${name}.${kind}.${jit} PROPERTIES
+    ENVIRONMENT
+      "JITWELD_DEVICE=${device};JITWELD_JIT=${jit};JITWELD_CACHE_DIR=${kernel_cache};${mpi_environment}"
+    FIXTURES_REQUIRED kernel_cache
+    SKIP_RETURN_CODE ${SKIPPED}
+    TIMEOUT 600)
+endfunction()
+
 function(run_on_every_device name jit)
   foreach(device cpu cuda:0)
-    string(REPLACE ":0" "" kind ${device})
-    add_test(NAME ${name}.${kind}.${jit} COMMAND ${ARGN})
-    set_tests_properties(${name}.${kind}.${jit} PROPERTIES
-      ENVIRONMENT "JITWELD_DEVICE=${device};JITWELD_JIT=${jit};JITWELD_CACHE_DIR=${kernel_cache}"
-      FIXTURES_REQUIRED kernel_cache
-      SKIP_RETURN_CODE ${SKIPPED}
-      TIMEOUT 600)
+    run_on(${device} ${name} ${jit} ${ARGN})
   endforeach()
 endfunction()
 
@@ -53,6 +64,6 @@ function(add_unit_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${SKIPPED} TIMEOUT 600)
 endfunction()
 
-foreach(folder support api cache io jit concurrency cli examples python)
+foreach(folder support api cache io jit concurrency comm cli examples python)
   add_subdirectory(${folder})
 endforeach()

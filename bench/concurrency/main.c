@@ -6,17 +6,16 @@
 
 static const char usage[] =
     "usage: bench-concurrency [--small] [MEASURE...]\n"
-    "Prints lines of JSON for pipeline, callbacks, runs, metering and regions (by default all).\n"
-    "--small makes the data 64 times smaller. JITWELD_DEVICE chooses the device.\n";
+    "Prints lines of JSON for pipeline, callbacks, runs, metering, regions and all_reduce\n"
+    "(by default all). --small makes the data 64 times smaller. JITWELD_DEVICE chooses the "
+    "device.\n";
 
 static const struct {
     const char *name;
     void (*run)(void);
-} measures[] = {{"pipeline", measure_pipeline},
-                {"callbacks", measure_callbacks},
-                {"runs", measure_runs},
-                {"metering", measure_metering},
-                {"regions", measure_regions}};
+} measures[] = {{"pipeline", measure_pipeline}, {"callbacks", measure_callbacks},
+                {"runs", measure_runs},         {"metering", measure_metering},
+                {"regions", measure_regions},   {"all_reduce", measure_all_reduce}};
 
 enum { MEASURES = sizeof measures / sizeof *measures };
 

@@ -17,6 +17,7 @@ void measure_callbacks(void);
 void measure_runs(void);
 void measure_metering(void);
 void measure_regions(void);
+void measure_all_reduce(void);
 
 /* Repeats the step until its kernels are compiled, or it is clear that they will not be. */
 void settle(void (*step)(void *context), void *context);

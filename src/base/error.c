@@ -84,6 +84,13 @@ const char *error_latest(void) { return thread.texts ? thread.texts->latest : no
 jw_status error_latest_status(void) { return thread.latest_status; }
 void error_pass_on(jw_status status) { thread.latest_status = status; }
 
+jw_status error_raise_latest(void)
+{
+    char message[MESSAGE_BYTES];
+    (void)snprintf(message, sizeof message, "%s", error_latest());
+    return raise_error(thread.latest_status, "%s", message);
+}
+
 void error_report(void)
 {
     if (!thread.unreported)

@@ -41,6 +41,9 @@ jw_status error_latest_status(void);
 /* Makes an older failure the latest again, without raising it. */
 void error_pass_on(jw_status status);
 
+/* Raises the latest failure, which was muted. */
+jw_status error_raise_latest(void);
+
 /* Prints "jitweld: <message>" as one line on stderr. */
 void warn(const char *format, ...) PRINTF_LIKE(1);
 

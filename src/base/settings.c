@@ -114,10 +114,13 @@ static jw_status parse_command(const setting *self, const char *value)
     {                                                     \
 #name, parse, (void *)&settings.name, __VA_ARGS__ \
     }
+#define AS_CHOICE(name) "|" #name
 static const setting table[] = {
     SETTING(device, parse_device, .preset = NULL),
     SETTING(jit, parse_choice, .preset = "async", .choices = "async|sync|off"),
-    SETTING(log, parse_choice, .preset = "off", .choices = "off|kernels"),
+    SETTING(log, parse_choice, .preset = "off", .choices = "off|kernels|transports|all"),
+    SETTING(transport, parse_choice, .preset = "auto", .choices = &TRANSPORTS(AS_CHOICE)[1]),
+    SETTING(comm_timeout, parse_number, .preset = "0"),
     SETTING(max_depth, parse_number, .preset = "200", .least = 1),
     SETTING(max_nodes, parse_number, .preset = "2048", .least = 1),
     SETTING(max_held_bytes, parse_number, .preset = "512M", .least = 1),

@@ -4,11 +4,16 @@
 #include <jitweld.h>
 
 typedef enum { JIT_ASYNC, JIT_SYNC, JIT_OFF } jit_mode;
-typedef enum { LOG_OFF, LOG_KERNELS } log_level;
+enum { LOG_KERNELS = 1, LOG_TRANSPORTS = 2 }; /* bits */
+
+#define TRANSPORTS(X) X(auto) X(shared) X(peer) X(ipc) X(window) X(mpi) X(nccl)
+#define AS_TRANSPORT(name) BY_##name,
+typedef enum { TRANSPORTS(AS_TRANSPORT) } transport;
 
 /* Texts are never freed, so a copy of their pointer stays valid without the lock. */
 extern struct settings {
-    int64_t jit, log;
+    int64_t jit, log, transport;
+    int64_t comm_timeout; /* in seconds; 0: none */
     int64_t max_depth, max_nodes, max_held_bytes;
     int64_t memory_limit, pinned_limit; /* for each device; 0: none */
     int64_t cache_size;

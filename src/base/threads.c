@@ -60,6 +60,15 @@ void end_background_work(void)
 
 bool is_exiting(void) { return exiting; }
 
+/* Past a millisecond, the sleep adds at most a tenth to the wait. */
+void pause_polling(int64_t last_change)
+{
+    if (time_now() - last_change < MILLISECOND)
+        sched_yield();
+    else
+        usleep(40);
+}
+
 void tally_raise(tally *self)
 {
     pthread_mutex_lock(&self->lock);

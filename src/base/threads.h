@@ -25,6 +25,9 @@ bool is_exiting(void);
          !(condition) && time_now() < end_;)                     \
     sched_yield()
 
+/* Between two looks at what only polling can tell, which last changed at that time. */
+void pause_polling(int64_t last_change);
+
 /* A count that only grows, and that threads can wait on. */
 typedef struct {
     pthread_mutex_t lock;

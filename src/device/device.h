@@ -4,11 +4,13 @@
 #pragma once
 
 #include <jitweld.h>
+#include <stdatomic.h>
 
 #include "base/bytes.h"
 #include "base/lock.h"
 #include "device/mark.h"
 #include "device/memory.h"
+#include "device/sharing.h"
 #include "kernels/contract.h"
 #include "kernels/routine.h"
 
@@ -54,6 +56,11 @@ typedef struct {
     jw_status (*call_on_host)(stream *self, void (*call)(void *), void *context);
     bool (*is_idle)(stream *self);
 
+    /* Order between processes, by a count in pinned memory that they share. Await only a signal
+     * that is enqueued already: then no order of the hardware's queues can deadlock. */
+    jw_status (*signal)(stream *self, atomic_uint *count, u32 value);
+    jw_status (*await_signal)(stream *self, atomic_uint *count, u32 value);
+
     jw_status (*place_mark)(mark *self);
     jw_status (*follow_mark)(stream *self, const mark *leader);
     jw_status (*time_between)(const mark *from, const mark *to, time_kind kind, double *seconds);
@@ -77,13 +84,18 @@ typedef struct {
     jw_status (*check_address)(struct device *self, const void *address);
     jw_status (*lead)(stream *self, void *native_follower);
     jw_status (*wait_for_everyone)(struct device *self);
+    const sharing *sharing;
 } backend;
+
+/* Counts wrap round. */
+static inline bool has_reached(u32 count, u32 value) { return (i32)(count - value) >= 0; }
 
 struct device {
     const backend *backend;
     int number;
     char name[96];
     char target[24]; /* what its kernels are compiled for: "sm_90", "x86-64-v3" */
+    char uuid[16];   /* of a GPU, which each process may number differently */
     pool pools[2];   /* by jw_pool */
     stream streams[STREAMS];
     stream *last_timed;  /* see device/stopwatch.h */

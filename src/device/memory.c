@@ -12,7 +12,20 @@
 
 static jw_status follow_past(stream *self, stream *other, moment use)
 {
-    return other->done_until >= use ? JW_OK : self->device->backend->follow(self, other);
+    bool is_past = other->done_until >= use || (self->leader == other && self->led_until >= use);
+    return is_past ? JW_OK : self->device->backend->follow(self, other);
+}
+
+static jw_status follow_all(stream *self, stream_set users, moment use)
+{
+    for (stream_set others = users & ~set_of(self); others;)
+        TRY(follow_past(self, next_stream(self->device, &others), use));
+    return JW_OK;
+}
+
+bool buffer_is_written(const buffer *self)
+{
+    return self->device->streams[self->writer].done_until >= self->written;
 }
 
 jw_status buffer_will_read(buffer *self, stream *reader)
@@ -24,11 +37,17 @@ jw_status buffer_will_read(buffer *self, stream *reader)
     return JW_OK;
 }
 
+jw_status buffer_will_read_after(buffer *self, stream *reader, const mark *written)
+{
+    if (reader != written->stream)
+        TRY(self->device->backend->follow_mark(reader, written));
+    self->users |= set_of(reader);
+    return buffer_will_read(self, reader);
+}
+
 jw_status buffer_will_write(buffer *self, stream *writer)
 {
-    stream_set others = self->users & ~set_of(writer);
-    while (others)
-        TRY(follow_past(writer, next_stream(self->device, &others), self->last_used));
+    TRY(follow_all(writer, self->users, self->last_used));
     self->users = set_of(writer);
     self->writer = (uint8_t)writer->number;
     self->written = self->last_used = ++latest_moment;
@@ -114,15 +133,24 @@ static void give_back(buffer *idle, stream *after)
     free(idle);
 }
 
+static void clear_shelf(buffer **shelf, stream *after)
+{
+    while (*shelf)
+        if ((*shelf)->exports > 0)
+            shelf = &(*shelf)->next_idle;
+        else
+            give_back(unshelve(shelf), after);
+}
+
 /* Makes the stream follow the users of every idle buffer. */
 static jw_status follow_idle_buffers(stream *mine, pool *from)
 {
-    buffer all = {.device = mine->device, .last_used = NEVER};
+    stream_set users = 0;
     for (unsigned size_class = 0; size_class < SIZE_CLASSES; size_class++)
         for (int shelf = 0; shelf < SHELVES; shelf++)
             for (const buffer *idle = from->idle[size_class][shelf]; idle; idle = idle->next_idle)
-                all.users |= idle->users;
-    return buffer_will_write(&all, mine);
+                users |= idle->users;
+    return follow_all(mine, users, NEVER);
 }
 
 static jw_status release_idle_buffers(stream *mine, pool *from)
@@ -130,8 +158,7 @@ static jw_status release_idle_buffers(stream *mine, pool *from)
     TRY(follow_idle_buffers(mine, from));
     for (unsigned size_class = 0; size_class < SIZE_CLASSES; size_class++)
         for (int shelf = 0; shelf < SHELVES; shelf++)
-            while (from->idle[size_class][shelf])
-                give_back(unshelve(&from->idle[size_class][shelf]), mine);
+            clear_shelf(&from->idle[size_class][shelf], mine);
     return JW_OK;
 }
 

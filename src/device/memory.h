@@ -2,7 +2,7 @@
  * order the streams which use them. */
 #pragma once
 
-#include "device/stream.h"
+#include "device/mark.h"
 
 typedef struct buffer {
     void *memory; /* from a pool: aligned to 64 bytes, and padded to a multiple of that */
@@ -12,6 +12,7 @@ typedef struct buffer {
     stream_set users; /* since it was last written, the writer included */
     moment written, last_used;
     uint32_t references;
+    uint16_t exports; /* to processes that have it mapped; its pool keeps it until there are none */
     uint16_t size_class;
     uint8_t writer;   /* a stream's number */
     bool pinned : 1;  /* which of the pools it is from */
@@ -40,9 +41,15 @@ jw_status host_buffer_new(stream *mine, size_t size, buffer **made);
 /* The last release returns it to the pool, even while kernels still use it. */
 void buffer_release(buffer *self);
 
+bool buffer_is_written(const buffer *self); /* as far as is known without asking the device */
+
 /* Call these before enqueueing such a use. */
 jw_status buffer_will_read(buffer *self, stream *reader);
 jw_status buffer_will_write(buffer *self, stream *writer);
+
+/* For a reader that knows where the writing ended, and so need not follow the writer's later work.
+ */
+jw_status buffer_will_read_after(buffer *self, stream *reader, const mark *written);
 
 /* Other code may use it on the streams noted, at times that we do not hear of. */
 static inline void buffer_is_lent(buffer *self, bool for_writing)

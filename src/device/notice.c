@@ -165,8 +165,7 @@ static notice *take_arrivals(inbox *self)
 
 notice *inbox_take(inbox *self, double seconds)
 {
-    const double century = 3e9;
-    int64_t end = time_now() + (int64_t)((seconds < century ? seconds : century) * SECOND);
+    int64_t end = time_after(seconds);
     notice *arrived;
     for (int64_t left; !(arrived = take_arrivals(self)) && (left = end - time_now()) > 0;) {
         struct timespec patience = as_timespec(left);

@@ -39,6 +39,14 @@ jw_status stream_wait(stream *self)
     return fault_report(self->fault);
 }
 
+jw_status stream_catch_up(stream *self, stream *leader)
+{
+    TRY(self->device->backend->follow(self, leader));
+    self->leader = leader;
+    self->led_until = latest_moment;
+    return JW_OK;
+}
+
 bool can_load_at_once(stream *current)
 {
     const backend *engine = current->device->backend;

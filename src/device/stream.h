@@ -26,7 +26,9 @@ extern moment latest_moment;
 typedef struct stream {
     struct device *device;
     int number;
-    moment done_until; /* the uses up to it are known to be over */
+    moment done_until;     /* the uses up to it are known to be over */
+    struct stream *leader; /* of the latest stream_catch_up */
+    moment led_until;
     int leases;
     int unattended;              /* those of them whose work must go on between calls */
     bool on_the_clock;           /* during a stopwatch's lap */
@@ -52,6 +54,10 @@ jw_status stream_on(struct device *owner, stream **found);
 
 /* Waits for the stream, for which it drops the lock, and reports a bad index. */
 jw_status stream_wait(stream *self);
+
+/* Follows the leader now, so that sharing the buffers it has used so far will not hold this stream
+ * up behind the leader's later work. */
+jw_status stream_catch_up(stream *self, stream *leader);
 
 /* Whether loading a kernel now would wait for nothing. */
 bool can_load_at_once(stream *current);

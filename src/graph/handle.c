@@ -66,7 +66,7 @@ node *handle_value(jw_array handle)
     handle_slot *slot = handle_find(handle);
     if (slot)
         return slot->value;
-    if (is_error_value(handle) && handle.id >> 32 <= JW_ERR_BUSY)
+    if (is_error_value(handle) && handle.id >> 32 <= JW_ERR_TIMEOUT)
         error_pass_on((jw_status)(handle.id >> 32));
     else if (handle.id == 0)
         fail(JW_ERR_HANDLE, "an array is none");

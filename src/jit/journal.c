@@ -70,7 +70,7 @@ void record_in_manifest(const program *source)
 void journal_program(const program *fresh, const char *cause)
 {
     counters.programs++;
-    if (settings.log == LOG_KERNELS)
+    if (settings.log & LOG_KERNELS)
         log_program(stderr, fresh, cause);
     record_in_manifest(fresh);
 }

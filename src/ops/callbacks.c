@@ -163,8 +163,7 @@ int jw_inbox_fd(jw_inbox name)
 /* Two polls at once could run a stream's callbacks out of order. */
 static jw_status begin_poll(inbox *self, double seconds)
 {
-    if (!(seconds >= 0))
-        return fail(JW_ERR_ARG, "cannot wait for %g seconds", seconds);
+    TRY(check_seconds(seconds));
     if (self->being_emptied)
         return fail(JW_ERR_BUSY, "the inbox is being polled already, by another thread or around "
                                  "this callback");

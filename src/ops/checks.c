@@ -52,6 +52,11 @@ jw_status claim_axis(int *axis, extents shape, axis_set *named)
     return JW_OK;
 }
 
+jw_status check_seconds(double seconds)
+{
+    return seconds >= 0 ? JW_OK : fail(JW_ERR_ARG, "cannot wait for %g seconds", seconds);
+}
+
 jw_status check_choice(unsigned value, unsigned last, const char *type)
 {
     return value <= last ? JW_OK : fail(JW_ERR_ARG, "%d is not a %s", (int)value, type);

@@ -15,6 +15,8 @@ jw_status check_new_array(jw_dtype dtype, const jw_shape *shape, int *device);
 /* Resolves an axis, and adds it to those named so far, which must not hold it yet. */
 jw_status claim_axis(int *axis, extents shape, axis_set *named);
 
+jw_status check_seconds(double seconds); /* of a wait, which may be infinite */
+
 /* Of an enum that counts from 0. */
 jw_status check_choice(unsigned value, unsigned last, const char *type);
 

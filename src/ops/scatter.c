@@ -72,6 +72,8 @@ static jw_array combine_by(jw_combine how, jw_array x, selection chosen, jw_arra
 {
     static const opcode op_for[] = {
         [JW_SET] = OP_scatter, [JW_ADD] = OP_add, [JW_MIN] = OP_minimum, [JW_MAX] = OP_maximum};
+    if (how == JW_MUL)
+        return error_value(fail(JW_ERR_ARG, "a scatter cannot combine by JW_MUL"));
     if (check_choice(how, JW_MAX, "jw_combine") != JW_OK)
         return failure();
     return combine(op_for[how], x, chosen, values);

@@ -19,17 +19,23 @@ static jw_status check_bytes(jw_dtype dtype, extents shape, const void *data, si
     return data || !bytes ? JW_OK : fail(JW_ERR_ARG, "the host memory is NULL");
 }
 
-node *unfilled(jw_dtype dtype, extents shape, int device, stream **on)
+node *unfilled_on(stream *writer, jw_dtype dtype, extents shape)
 {
-    node *self = constant(dtype, shape, 0, device);
+    node *self = constant(dtype, shape, 0, writer->device->number);
     buffer *values;
     if (!self || size_of(self) == 0)
         return self;
-    if (stream_on(opened_device(device), on) != JW_OK ||
-        buffer_new(*on, bytes_of(self), &values) != JW_OK)
+    if (buffer_new(writer, bytes_of(self), &values) != JW_OK)
         return NULL;
     node_store(self, values);
     return self;
+}
+
+node *unfilled(jw_dtype dtype, extents shape, int device, stream **on)
+{
+    if (count_of(shape) == 0)
+        return constant(dtype, shape, 0, device);
+    return stream_on(opened_device(device), on) == JW_OK ? unfilled_on(*on, dtype, shape) : NULL;
 }
 
 static node *upload(jw_dtype dtype, extents shape, const void *data, int device)
@@ -292,12 +298,42 @@ int64_t jw_item_int(jw_array x)
     return integer;
 }
 
-static node *moved(node *value, const struct device *to)
+/* A buffer knows only its own device's streams, so `from` stands in for the reader. */
+static jw_status copy_across(buffer *source, stream *from, const buffer *target, stream *to)
+{
+    const backend *engine = to->device->backend;
+    if (engine->sharing)
+        engine->sharing->befriend(to->device, from->device);
+    TRY(buffer_will_read(source, from));
+    TRY(engine->follow(to, from));
+    TRY(engine->copy(to, target->memory, source->memory, target->size));
+    return engine->follow(from, to);
+}
+
+node *copied_across(const node *value, stream *from, stream *to)
+{
+    node *copy = unfilled_on(to, value->dtype, shape_of(value));
+    if (!copy || size_of(copy) == 0)
+        return copy;
+    return copy_across(value->buffer, from, copy->buffer, to) == JW_OK ? copy : NULL;
+}
+
+static node *moved_between_gpus(node *value, struct device *target)
+{
+    stream *from, *to;
+    bool ready =
+        make_readable(value, "jw_to_device", &from) == JW_OK && stream_on(target, &to) == JW_OK;
+    return ready ? copied_across(value, from, to) : NULL;
+}
+
+static node *moved(node *value, struct device *to)
 {
     if (value->weak)
         return conform(value, dtype_alone(value), shape_of(value), to->number);
     if (value->device == to->number)
         return value;
+    if (value->device != CPU_DEVICE && to->number != CPU_DEVICE)
+        return moved_between_gpus(value, to);
     void *staging = malloc(bytes_of(value) + 1);
     if (!staging)
         fail_no_memory();
@@ -312,7 +348,7 @@ jw_array jw_to_device(jw_array x, jw_device device)
 {
     enter(__func__);
     node *value = handle_value(x);
-    const struct device *to = value ? device_named(device) : NULL;
+    struct device *to = value ? device_named(device) : NULL;
     return leave(to ? derived(moved(value, to), (derivation){.kind = DERIVED_BY_TRANSFER}, 1, &x)
                     : failure());
 }

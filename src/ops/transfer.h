@@ -6,6 +6,12 @@
 /* A node whose buffer is yet to be filled, on the stream *on. An empty one has neither. */
 node *unfilled(jw_dtype dtype, extents shape, int device, stream **on);
 
+/* Likewise, on a stream of your choice. */
+node *unfilled_on(stream *writer, jw_dtype dtype, extents shape);
+
+/* A copy of a stored node, between streams of two GPUs or of one device, that does not wait. */
+node *copied_across(const node *value, stream *from, stream *to);
+
 /* Stores the node, and orders it before what the call in progress enqueues on *on. */
 jw_status make_readable(node *value, const char *cause, stream **on);
 

@@ -83,16 +83,20 @@ jw_array jw_part(jw_composite name, int rank)
 
 /* ---- From and to whole arrays ---- */
 
-static jw_status split(composite *self, jw_array x, int axis)
+jw_array share_of(jw_array x, int axis, int rank, int count)
 {
     const node *whole = array_with_axis(x, &axis);
     if (!whole)
-        return error_latest_status();
-    i64 share = whole->dim[axis] / self->group->size, extra = whole->dim[axis] % self->group->size;
-    for (i64 rank = 0, start = 0, length; rank < self->group->size; rank++, start += length) {
-        length = share + (rank < extra);
-        TRY(set_part(self, (int)rank, slice_along(x, axis, start, 1, length)));
-    }
+        return failure();
+    i64 share = whole->dim[axis] / count, extra = whole->dim[axis] % count;
+    return slice_along(x, axis, rank * share + (rank < extra ? rank : extra), 1,
+                       share + (rank < extra));
+}
+
+static jw_status split(composite *self, jw_array x, int axis)
+{
+    for (int rank = 0; rank < self->group->size; rank++)
+        TRY(set_part(self, rank, share_of(x, axis, rank, self->group->size)));
     return JW_OK;
 }
 

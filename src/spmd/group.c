@@ -7,7 +7,9 @@
 
 enum { MAX_WORKERS = 1024, DEFAULT_PERIOD = 16 };
 
-static const object_kind group_kind = {"group", "a composite, a task or a run"};
+static const object_kind group_kind = {"group", "a composite, a task, a communicator or a run"};
+
+_Thread_local worker *this_worker;
 
 group *group_named(jw_group name) { return in_use(&group_kind, name.id); }
 
@@ -46,9 +48,17 @@ void note_outcome(worker *self, jw_status returned, i64 task_number)
                        task, (int)returned);
 }
 
+static void announce_return(const worker *self)
+{
+    lock_graph();
+    for (observer *each = self->group->observers; each; each = each->next)
+        each->worker_is_back(each, self);
+    unlock_graph();
+}
+
 static void *serve(void *context)
 {
-    worker *self = context;
+    worker *self = this_worker = context;
     group *all = self->group;
     error_never_report();
     for (u64 order = 1; tally_await(&all->orders, order), all->errand; order++) {
@@ -56,20 +66,34 @@ static void *serve(void *context)
         holds_up_callbacks = all->holds_up_callbacks;
         jw_error_clear();
         all->errand(self, all->context);
+        if (all->observers)
+            announce_return(self);
         tally_raise(&all->reports);
     }
     return NULL;
 }
 
-static jw_status raise_first_failure(group *self)
+/* One that only heard of another's failure is not the cause. */
+static const worker *first_to_blame(const group *self)
 {
-    self->failed_rank = -1;
-    for (const worker *each = self->workers; each < self->workers + self->size; each++)
-        if (each->status != JW_OK) {
-            self->failed_rank = each->rank;
-            return fail(each->status, "worker %d of %d: %s", each->rank, self->size, each->message);
-        }
-    return JW_OK;
+    const worker *found = NULL;
+    for (const worker *each = self->workers + self->size; each-- > self->workers;)
+        if (each->status != JW_OK &&
+            (each->status != JW_ERR_PEER || !found || found->status == JW_ERR_PEER))
+            found = each;
+    return found;
+}
+
+static jw_status end_errand(group *self)
+{
+    const worker *failed = first_to_blame(self);
+    self->busy = false;
+    self->failed_rank = failed ? failed->rank : -1;
+    for (observer *each = self->observers; each; each = each->next)
+        each->all_are_back(each, failed);
+    return failed ? fail(failed->status, "worker %d of %d: %s", failed->rank, self->size,
+                         failed->message)
+                  : JW_OK;
 }
 
 jw_status dispatch(group *self, errand *job, void *context)
@@ -84,8 +108,7 @@ jw_status dispatch(group *self, errand *job, void *context)
     tally_raise(&self->orders);
     tally_await(&self->reports, self->orders.count * (u64)self->size);
     lock_graph();
-    self->busy = false;
-    return raise_first_failure(self);
+    return end_errand(self);
 }
 
 /* ---- Making and freeing ---- */
@@ -116,22 +139,21 @@ static void disband(group *self)
     object_free(&self->head);
 }
 
-static struct device *device_for(int rank, const jw_device *devices)
+struct device *device_in_turn(int turn)
 {
     struct device *first;
-    if (devices)
-        return device_named(devices[rank]);
     if (current_device(&first) != JW_OK)
         return NULL;
     return first->number == CPU_DEVICE
                ? first
-               : device_named(jw_gpu((first->number - 1 + rank) % gpu_count()));
+               : device_named(jw_gpu((first->number - 1 + turn) % gpu_count()));
 }
 
 static jw_status recruit(group *self, int size, const jw_device *devices)
 {
     for (worker *next = self->workers; self->size < size; next++, self->size++) {
-        *next = (worker){self, self->size, device_for(self->size, devices)};
+        *next = (worker){self, self->size,
+                         devices ? device_named(devices[self->size]) : device_in_turn(self->size)};
         if (!next->device)
             return error_latest_status();
         if (!start_thread(&next->thread, serve, next))

@@ -27,11 +27,19 @@ typedef struct {
     int rounds_to_measure; /* whatever the period */
 } roster;
 
+/* What hears, under the lock, how errands end. */
+typedef struct observer {
+    void (*worker_is_back)(struct observer *self, const worker *who);
+    void (*all_are_back)(struct observer *self, bool any_failed);
+    struct observer *next;
+} observer;
+
 struct group {
-    object head; /* its composites and tasks count as users */
+    object head; /* its composites, tasks and communicators count as users */
     int size, failed_rank;
     bool busy; /* with an errand, or with changes to its tasks */
     roster roster;
+    observer *observers; /* they change only between errands */
 
     errand *errand; /* NULL tells the workers to end */
     void *context;
@@ -39,6 +47,8 @@ struct group {
     tally orders, reports;
     worker workers[];
 };
+
+extern _Thread_local worker *this_worker; /* null on any other thread */
 
 /* Finds it for the length of the call. */
 group *group_named(jw_group name);
@@ -51,6 +61,12 @@ jw_status dispatch(group *self, errand *job, void *context);
 
 /* For an errand: notes a failure that a function returned, or left as the thread's error. */
 void note_outcome(worker *self, jw_status returned, i64 task_number /* or -1 */);
+
+/* The GPUs in turn from the current one, or the CPU if that is current. NULL on failure. */
+struct device *device_in_turn(int turn);
+
+/* One of `count` slices along an axis, whose lengths differ by at most one, the longer first. */
+jw_array share_of(jw_array x, int axis, int rank, int count);
 
 /* Makes a kept variable hold x, on the device and without its history. */
 jw_status set_on(const struct device *owner, jw_array *variable, jw_array x);

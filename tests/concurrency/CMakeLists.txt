@@ -4,7 +4,7 @@ target_link_libraries(concurrency_support PUBLIC jit_support)
 add_custom_target(concurrency_tests)
 
 # Loading a kernel waits for a GPU's streams, so tests that hold one up stay on the interpreter.
-foreach(topic callbacks regions streams tasks transfers workers)
+foreach(topic callbacks comm regions streams tasks transfers workers)
   add_inside_program(concurrency_${topic} test_${topic}.c)
   target_link_libraries(test_concurrency_${topic} PRIVATE concurrency_support)
   add_dependencies(concurrency_tests test_concurrency_${topic})

@@ -4,6 +4,7 @@
 
 #include <jitweld.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 #include "kernels/contract.h"
@@ -39,6 +40,10 @@ typedef struct job {
             void (*function)(void *);
             void *context;
         } call;
+        struct {
+            atomic_uint *count;
+            u32 value;
+        } signal;
     };
     bool on_the_clock;
     struct job *next;

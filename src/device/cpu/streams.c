@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/error.h"
+#include "base/threads.h"
 
 static _Thread_local stream_set unfinished;
 
@@ -70,6 +70,37 @@ jw_status cpu_call_on_host(stream *self, void (*call)(void *), void *context)
     work->call.function = call;
     work->call.context = context;
     return push(self, work, run_call, false);
+}
+
+/* ---- Signals ---- */
+
+static jw_status push_signal_job(stream *self, void (*run)(const job *), atomic_uint *count,
+                                 u32 value)
+{
+    job *work = queue_job(self->state);
+    if (!work)
+        return fail_no_memory();
+    work->signal.count = count;
+    work->signal.value = value;
+    return push(self, work, run, false);
+}
+
+static void run_signal(const job *self) { *self->signal.count = self->signal.value; }
+
+static void run_await_signal(const job *self)
+{
+    for (int64_t start = time_now(); !has_reached(*self->signal.count, self->signal.value);)
+        pause_polling(start);
+}
+
+jw_status cpu_signal(stream *self, atomic_uint *count, u32 value)
+{
+    return push_signal_job(self, run_signal, count, value);
+}
+
+jw_status cpu_await_signal(stream *self, atomic_uint *count, u32 value)
+{
+    return push_signal_job(self, run_await_signal, count, value);
 }
 
 /* ---- Marks ---- */

@@ -12,6 +12,8 @@ bool cpu_is_idle(stream *self);
 jw_status cpu_wait(stream *self);
 jw_status cpu_follow(stream *self, stream *other);
 jw_status cpu_call_on_host(stream *self, void (*call)(void *), void *context);
+jw_status cpu_signal(stream *self, atomic_uint *count, u32 value);
+jw_status cpu_await_signal(stream *self, atomic_uint *count, u32 value);
 
 jw_status cpu_place_mark(mark *self);
 jw_status cpu_follow_mark(stream *self, const mark *leader);

@@ -8,6 +8,7 @@
 #include "device/cuda/driver.h"
 #include "device/cuda/launch.h"
 #include "device/cuda/routines.h"
+#include "device/cuda/sharing.h"
 #include "device/cuda/streams.h"
 #include "device/toolchain.h"
 
@@ -105,6 +106,8 @@ static const backend cuda_backend = {
     .copy = cuda_copy,
     .call_on_host = cuda_call_on_host,
     .is_idle = cuda_is_idle,
+    .signal = cuda_signal,
+    .await_signal = cuda_await_signal,
     .place_mark = cuda_place_mark,
     .follow_mark = cuda_follow_mark,
     .time_between = cuda_time_between,
@@ -119,6 +122,7 @@ static const backend cuda_backend = {
     .check_address = cuda_check_address,
     .lead = cuda_lead,
     .wait_for_everyone = cuda_wait_for_everyone,
+    .sharing = &cuda_sharing,
 };
 
 static jw_status load_interpreter(struct device *self, interpreter_kind kind,
@@ -143,6 +147,7 @@ static jw_status start_gpu(struct device *self, gpu *state, int ordinal, interpr
     TRY(check_not_forked());
     CUDA(cuDeviceGet, &chip, ordinal);
     CUDA(cuDeviceGetName, model, sizeof model, chip);
+    CUDA(cuDeviceGetUuid, (CUuuid *)self->uuid, chip);
     CUDA(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, chip);
     CUDA(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, chip);
     CUDA(cuDevicePrimaryCtxRetain, &state->context, chip);

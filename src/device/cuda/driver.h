@@ -16,7 +16,9 @@
     X(cuFuncSetAttribute) X(cuLaunchKernelEx) X(cuGraphCreate) X(cuGraphAddKernelNode)             \
     X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuCtxSynchronize) X(cuPointerGetAttribute)   \
     X(cuGraphExecKernelNodeSetParams) X(cuGraphExecDestroy) X(cuGraphDestroy) X(cuMemFreeHost)     \
-    X(cuEventQuery) X(cuEventSynchronize) X(cuLaunchHostFunc)
+    X(cuEventQuery) X(cuEventSynchronize) X(cuLaunchHostFunc) X(cuStreamWriteValue32)              \
+    X(cuStreamWaitValue32) X(cuCtxEnablePeerAccess) X(cuMemHostRegister) X(cuMemHostUnregister)    \
+    X(cuIpcGetMemHandle) X(cuIpcOpenMemHandle) X(cuIpcCloseMemHandle) X(cuDeviceGetUuid)
 /* clang-format on */
 
 #define AS_POINTER(name) __typeof__(name) *(name);
@@ -42,6 +44,7 @@ typedef struct {
     CUcontext context;
     CUfunction interpreters[GPU_INTERPRETERS];
     bool overlaps_launches; /* a kernel may start while the one before it drains */
+    u32 befriended;         /* other devices, as bits by their numbers */
 } gpu;
 
 typedef struct {

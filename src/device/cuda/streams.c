@@ -57,6 +57,20 @@ jw_status cuda_call_on_host(stream *self, void (*call)(void *), void *context)
     return JW_OK;
 }
 
+jw_status cuda_signal(stream *self, atomic_uint *count, u32 value)
+{
+    TRY(bind_gpu(self->device));
+    CUDA(cuStreamWriteValue32, handle_of(self), (CUdeviceptr)count, value, 0);
+    return JW_OK;
+}
+
+jw_status cuda_await_signal(stream *self, atomic_uint *count, u32 value)
+{
+    TRY(bind_gpu(self->device));
+    CUDA(cuStreamWaitValue32, handle_of(self), (CUdeviceptr)count, value, CU_STREAM_WAIT_VALUE_GEQ);
+    return JW_OK;
+}
+
 /* ---- Marks ---- */
 
 jw_status cuda_place_mark(mark *self)

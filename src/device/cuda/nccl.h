@@ -1,0 +1,11 @@
+/* Cliques, by NCCL, which is loaded on first need. See `sharing`. */
+#pragma once
+
+#include "device/sharing.h"
+
+jw_status nccl_load(void);
+jw_status nccl_name(clique_name *name);
+jw_status nccl_join(struct device *self, const clique_name *name, int rank, int size,
+                    void **clique);
+jw_status nccl_ship(stream *on, void *clique, const shipment *all, size_t count);
+void nccl_quit(void *clique);

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "device/sharing.h"
+
+extern const sharing cuda_sharing;

@@ -1,0 +1,37 @@
+add_library(rank_cases OBJECT ranks.c messages.c collectives.c faults.c)
+target_link_libraries(rank_cases PUBLIC test_support)
+
+add_executable(test_comm_workers test_workers.c)
+target_link_libraries(test_comm_workers PRIVATE rank_cases)
+add_dependencies(concurrency_tests test_comm_workers)
+foreach(count 1 2 3 4)
+  run_on_every_device(comm_workers_${count} off test_comm_workers usual ${count} auto peer)
+endforeach()
+run_on_every_device(comm_workers_huge off test_comm_workers huge 2 auto peer)
+run_on(cuda:0 comm_workers_nccl off test_comm_workers usual 1 nccl)
+
+if(NOT TARGET jitweld_mpi)
+  add_test(NAME comm_mpi COMMAND sh -c "exit ${SKIPPED}")
+  set_tests_properties(comm_mpi PROPERTIES SKIP_RETURN_CODE ${SKIPPED})
+  return()
+endif()
+
+add_executable(test_comm_mpi test_mpi.c)
+target_link_libraries(test_comm_mpi PRIVATE rank_cases jitweld_mpi)
+add_executable(test_comm_mpi_life test_mpi_life.c)
+target_link_libraries(test_comm_mpi_life PRIVATE test_support jitweld_mpi)
+
+function(run_on_ranks name count kind)
+  set(command ${MPIEXEC_EXECUTABLE} -n ${count} $<TARGET_FILE:test_comm_mpi> ${kind})
+  run_on(cpu ${name} off ${command} auto mpi)
+  run_on(cuda:0 ${name} off ${command} auto ipc window mpi)
+endfunction()
+
+foreach(count 1 2 3 4)
+  run_on_ranks(comm_mpi_${count} ${count} usual)
+endforeach()
+run_on_ranks(comm_mpi_huge 2 huge)
+run_on(cuda:0 comm_mpi_nccl off ${MPIEXEC_EXECUTABLE} -n 1 $<TARGET_FILE:test_comm_mpi> usual nccl)
+run_on_every_device(comm_mpi_life off ${MPIEXEC_EXECUTABLE} -n 3 $<TARGET_FILE:test_comm_mpi_life>)
+run_on(cpu comm_killed_rank off ${CMAKE_CURRENT_SOURCE_DIR}/test_killed_rank.sh
+       ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:test_comm_mpi_life>)
