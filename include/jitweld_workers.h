@@ -19,14 +19,14 @@ typedef struct { uint64_t id; } jw_task;
 /* Starts 1 to 1,024 threads, each bound to its device. With NULL for `devices` they take the GPUs
  * in turn from the current one, or all take the CPU if that is current. */
 jw_group jw_group_new(int size, const jw_device *devices);
-jw_status jw_group_free(jw_group group); /* waits; free its composites and tasks first */
+jw_status jw_group_free(jw_group group); /* waits; free what was made from it first */
 
 int jw_group_size(jw_group group); /* -1 on error */
 jw_device jw_worker_device(jw_group group, int rank);
 
 /* Calls the function on every worker, in a scope of its own, and waits for them and their work. A
  * worker fails if it returns an error or leaves one in jw_error. The caller then gets the error of
- * the lowest such rank, and the group stays usable. */
+ * the lowest such rank, counting JW_ERR_PEER last, and the group stays usable. */
 typedef jw_status jw_worker_function(int rank, int size, void *context);
 jw_status jw_run(jw_group group, jw_worker_function *function, void *context);
 

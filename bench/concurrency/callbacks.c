@@ -186,7 +186,7 @@ void measure_pipeline(void)
         work.in[i] = (float)(i % 1009) / 1009;
     settle(run_one_after_another, &work);
     match_compute_to_transfers(&work, phases);
-    for (const int *streams = (const int[]){3, 4, 6, 8, TASKS, 0}; *streams; streams++)
+    for (const int *streams = (const int[]){4, TASKS, 0}; *streams; streams++)
         compare_on_streams(&work, *streams, phases);
     time_transfers_alone(&work);
     jw_pinned_free(work.in);

@@ -130,13 +130,18 @@ static jw_status take(flow *in, stream *on, size_t piece, const void *from, size
     return JW_OK;
 }
 
+/* Processes take turns on a GPU, and a stream that waits to run a kernel, as this copy is, can keep
+ * the sender off it for a whole turn of 2 ms. There the host waits instead. */
 static jw_status take_loan(channel *self, stream *on, size_t freight)
 {
+    size_t piece = piece_for_loan(&self->in.ring);
     loan_ticket ticket;
     const void *lent;
+    if (self->shares_gpu && !ring_is_filled(&self->in.ring, piece))
+        return JW_OK;
     memcpy(&ticket, self->in.queue->envelope.note, sizeof ticket);
     TRY(borrow_buffer(&self->borrower, on->device, &ticket, &lent));
-    return take(&self->in, on, piece_for_loan(&self->in.ring), lent, freight);
+    return take(&self->in, on, piece, lent, freight);
 }
 
 static jw_status take_pieces(channel *self, stream *on, size_t freight)

@@ -28,6 +28,7 @@ typedef struct {
 
     flow in;
     bool discards; /* since nobody will receive any more */
+    bool shares_gpu;
     borrower borrower;
 } channel;
 

@@ -85,13 +85,18 @@ static jw_status check_alike(const greeting *all, int size)
     return JW_OK;
 }
 
+static bool share_a_gpu(const greeting *a, const greeting *b)
+{
+    return a->has_gpu && memcmp(a->uuid, b->uuid, sizeof a->uuid) == 0;
+}
+
 static bool each_has_own_gpu(const greeting *all, int size)
 {
     for (int rank = 0; rank < size; rank++) {
         if (!all[rank].has_gpu)
             return false;
         for (int other = 0; other < rank; other++)
-            if (memcmp(all[rank].uuid, all[other].uuid, sizeof all->uuid) == 0)
+            if (share_a_gpu(&all[rank], &all[other]))
                 return false;
     }
     return true;
@@ -171,6 +176,7 @@ static void lay_rings(meeting *self, size_t neighbours)
             continue;
         size_t other = neighbours_below(self, rank) + (rank > self->wire->rank);
         each->route = BY_window;
+        each->shares_gpu = share_a_gpu(&self->all[rank], &self->all[self->wire->rank]);
         each->out.ring = ring_at(self, neighbours, own, other);
         each->in.ring = ring_at(self, neighbours, other, own);
         memset(each->in.ring.memory, 0, sizeof(ring_memory));

@@ -9,7 +9,7 @@
 #include "spmd/group.h"
 
 /* A smaller share would cost more as a message than it saves as bytes. */
-enum { LEAST_SHARE_BYTES = 256 << 10 };
+enum { LEAST_SHARE_BYTES = 16 << 10 };
 
 static const struct {
     const char *name;

@@ -43,6 +43,11 @@ bool ring_is_promised(const ring *self, size_t piece)
     return has_reached(self->memory->promised, (u32)position_after(self, piece));
 }
 
+bool ring_is_filled(const ring *self, size_t piece)
+{
+    return has_reached(self->memory->filled, (u32)position_after(self, piece));
+}
+
 jw_status ring_await(const ring *self, stream *on, size_t piece)
 {
     return on->device->backend->await_signal(on, &self->memory->filled,

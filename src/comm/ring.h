@@ -38,5 +38,6 @@ jw_status ring_put(ring *self, stream *on, size_t piece, const void *from);
 
 /* For the receiver. Between the last two, enqueue the reading of the piece, if any. */
 bool ring_is_promised(const ring *self, size_t piece);
+bool ring_is_filled(const ring *self, size_t piece);
 jw_status ring_await(const ring *self, stream *on, size_t piece);
 jw_status ring_release(ring *self, stream *on, size_t piece);

@@ -75,7 +75,7 @@ static bool every_dtype_reduces_in_the_order_of_the_ranks(place me)
 
 static bool the_bits_do_not_depend_on_who_folds(place me)
 {
-    const int64_t lengths[] = {0, 1, 70001, 300007};
+    const int64_t lengths[] = {0, 1, 5003, 300007};
     for (size_t i = 0; i < COUNT(lengths); i++) {
         jw_shape shape = jw_dims(lengths[i]);
         jw_array mine = noise(JW_F32, shape, me.rank);
