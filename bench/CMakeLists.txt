@@ -18,3 +18,6 @@ if(TARGET jitweld_mpi)
   add_executable(bench-transfers transfers.c)
   target_link_libraries(bench-transfers PRIVATE bench_support jitweld_mpi)
 endif()
+
+add_executable(soak soak.c)
+target_link_libraries(soak PRIVATE bench_support example_support)
