@@ -42,9 +42,9 @@ jw_status jw_comm_set_timeout(jw_comm comm, double seconds);
  * Sending to JW_NO_RANK does nothing, and receiving from it gives none. */
 enum { JW_ANY_RANK = -1000, JW_NO_RANK = -1001, JW_ANY_TAG = -1002 };
 
-/* Sends an array on the caller's device in the communicator. It may wait until the receiver is
- * waiting, for this or for anything else. If x is in error, or cannot be computed, receiving it
- * fails too. */
+/* Sends an array on the caller's device in the communicator. Between MPI ranks it may wait until
+ * the receiver is waiting too, for this or for anything else; if that times out, the message still
+ * goes. If x is in error, or cannot be computed, receiving it fails too. */
 jw_status jw_comm_send(jw_comm comm, jw_array x, int to, int tag);
 
 /* Waits for the sender's call, and gives an array with the dtype and shape that were sent. */

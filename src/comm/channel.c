@@ -158,6 +158,13 @@ static jw_status take_pieces(channel *self, stream *on, size_t freight)
     return JW_OK;
 }
 
+/* A round that this rank gave up must not jam the channel with what there was no room for. */
+static bool is_wanted(const channel *self, const envelope *cover)
+{
+    u64 first_live_round = self->own->round + !self->own->in_round;
+    return !self->discards && (cover->about.tag >= 0 || cover->round >= first_live_round);
+}
+
 static jw_status make_room_for(letter *first, stream *on)
 {
     const jw_message *about = &first->envelope.about;
@@ -171,7 +178,7 @@ static jw_status take_array(channel *self, letter *first, size_t freight)
 {
     stream *on;
     TRY(transfer_stream(self->own, &self->own->inbound, &on));
-    if (!first->array && !self->discards)
+    if (!first->array && is_wanted(self, &first->envelope))
         TRY(make_room_for(first, on));
     if (self->in.moved < freight)
         TRY((first->envelope.note_size ? take_loan : take_pieces)(self, on, freight));
@@ -184,7 +191,7 @@ static void hand_over(const channel *self, letter *arrived)
     if (is_farewell)
         note_departure(self->own->comm, self->peer,
                        (member){.has_left = true, .rounds = arrived->envelope.round});
-    if (is_farewell || self->discards)
+    if (is_farewell || !is_wanted(self, &arrived->envelope))
         letter_free(arrived);
     else
         deliver(self->own, arrived);

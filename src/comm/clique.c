@@ -2,6 +2,7 @@
  * transfer too, since loading a kernel would wait for one that another rank had yet to enqueue. */
 #include "comm/clique.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/vector.h"
@@ -16,9 +17,22 @@ static const sharing *sharing_of(const collective *round)
 
 /* ---- Joining ---- */
 
-static jw_status load_everywhere(collective *round, clique_name *name, bool *loaded)
+/* `status` is muted. Unless NCCL was forced, a failure anywhere makes all ranks do without it. */
+static jw_status go_on_if_all_can(collective *round, jw_status status)
 {
-    bool may_do_without = round->own->comm->forced != BY_nccl, all_alike;
+    bool is_forced = round->own->comm->forced == BY_nccl, all_alike;
+    claim mine = claim_that("the start of NCCL");
+    mine.digest = status == JW_OK;
+    TRY(agree(round, status != JW_OK && is_forced ? error_raise_latest() : JW_OK, mine,
+              &all_alike));
+    round->own->lacks_clique = !all_alike || status != JW_OK;
+    if (status != JW_OK && (round->rank == 0 || !all_alike))
+        warn("rank %d: collectives go without NCCL: %s", round->rank, error_latest());
+    return JW_OK;
+}
+
+static jw_status load_and_name(const collective *round, clique_name *name)
+{
     unlock_graph();
     error_mute();
     jw_status status = sharing_of(round)->load_cliques();
@@ -26,48 +40,60 @@ static jw_status load_everywhere(collective *round, clique_name *name, bool *loa
         status = sharing_of(round)->name_clique(name);
     error_unmute();
     lock_graph();
-    claim mine = claim_that("the start of NCCL");
-    mine.digest = status == JW_OK;
-    TRY(agree(round, status == JW_OK || may_do_without ? JW_OK : error_raise_latest(), mine,
-              &all_alike));
-    *loaded = all_alike && status == JW_OK;
-    if (status != JW_OK && (round->rank == 0 || !all_alike))
-        warn("rank %d: collectives go without NCCL: %s", round->rank, error_latest());
-    return JW_OK;
+    return status;
 }
 
-static jw_status join(collective *round, clique_name *name)
+static jw_status spread_name(collective *round, clique_name *name)
 {
-    endpoint *own = round->own;
-    void *joined = NULL;
     for (int to = 1; round->rank == 0 && to < round->size; to++)
         TRY(send_note(round, to, name, sizeof *name));
     if (round->rank != 0)
         TRY(receive_note(round, 0, name, sizeof *name));
-    TRY(await_all(round));
-    unlock_graph();
-    jw_status status =
-        sharing_of(round)->join(own->device, name, round->rank, round->size, &joined);
-    lock_graph();
-    own->clique = status == JW_OK ? joined : NULL;
-    return agree(round, status, claim_that("joined by NCCL"), NULL);
+    return await_all(round);
 }
 
-jw_status join_clique_if_due(collective *round)
+static jw_status join_named(const collective *round, const clique_name *name)
+{
+    endpoint *own = round->own;
+    void *joined = NULL;
+    unlock_graph();
+    error_mute();
+    jw_status status = sharing_of(round)->join(own->device, name, own->rank, round->size, &joined);
+    error_unmute();
+    lock_graph();
+    own->clique = status == JW_OK ? joined : NULL;
+    return status;
+}
+
+static jw_status join(collective *round)
 {
     endpoint *own = round->own;
     clique_name name;
-    bool loaded;
-    if (!own->comm->suits_clique || own->clique || own->lacks_clique)
+    TRY(go_on_if_all_can(round, load_and_name(round, &name)));
+    if (own->lacks_clique)
         return JW_OK;
-    TRY(load_everywhere(round, &name, &loaded));
-    own->lacks_clique = !loaded;
-    jw_status status = loaded ? join(round, &name) : JW_OK;
-    if (status != JW_OK)
+    TRY(spread_name(round, &name));
+    jw_status status = go_on_if_all_can(round, join_named(round, &name));
+    if (status != JW_OK || own->lacks_clique)
         quit_clique(own);
     if (own->clique && settings.log & LOG_TRANSPORTS)
         warn("rank %d on %s makes collectives by nccl", own->rank, own->device->name);
     return status;
+}
+
+/* A round that failed may have ended at another point on each rank. Then all start afresh. */
+static jw_status compare_states(collective *round)
+{
+    endpoint *own = round->own;
+    claim mine = claim_that("a step by NCCL");
+    bool all_alike;
+    mine.digest = own->clique ? 2 : own->lacks_clique;
+    TRY(agree(round, JW_OK, mine, &all_alike));
+    if (!all_alike) {
+        quit_clique(own);
+        own->lacks_clique = false;
+    }
+    return JW_OK;
 }
 
 /* ---- Trading ---- */
@@ -125,7 +151,7 @@ static jw_status ship(collective *round, stream *on, const shipments *all)
     return status;
 }
 
-jw_status trade_in_clique(collective *round)
+static jw_status trade(collective *round)
 {
     shipments all = {0};
     stream *on;
@@ -133,5 +159,19 @@ jw_status trade_in_clique(collective *round)
     jw_status status = plan_shipments(round, on, &all);
     status = status == JW_OK ? ship(round, on, &all) : status;
     free(all.at);
+    return status;
+}
+
+/* Once all have come, none may time out: another might already be inside NCCL. */
+jw_status try_step_in_clique(collective *round, bool *taken)
+{
+    endpoint *own = round->own;
+    double timeout = own->timeout;
+    TRY(compare_states(round));
+    own->timeout = INFINITY;
+    jw_status status = own->clique || own->lacks_clique ? JW_OK : join(round);
+    *taken = own->clique;
+    status = status == JW_OK && own->clique ? trade(round) : status;
+    own->timeout = timeout;
     return status;
 }

@@ -4,5 +4,5 @@
 
 #include "comm/round.h"
 
-jw_status join_clique_if_due(collective *round);
-jw_status trade_in_clique(collective *round); /* a step, whose outgoing arrays are stored */
+/* The outgoing arrays must be stored. Where NCCL cannot be had, no rank takes the step. */
+jw_status try_step_in_clique(collective *round, bool *taken);

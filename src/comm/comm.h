@@ -29,7 +29,7 @@ typedef struct {
     bool in_round;
     lease *inbound, *outbound; /* so that transfers overlap with the rank's own work */
     void *clique;
-    bool lacks_clique; /* for good */
+    bool lacks_clique; /* it was tried for */
 } endpoint;
 
 typedef struct {
@@ -41,8 +41,9 @@ typedef struct {
     jw_status (*post)(endpoint *from, int to, letter *outgoing, u64 *ticket);
     bool (*is_sent)(const endpoint *from, int to, u64 ticket);
 
-    /* Does what it can without waiting. After a failure it can be called again. */
-    jw_status (*advance)(endpoint *self);
+    /* Does what it can without waiting. It reports the failures of one direction, and can be
+     * called again after any. */
+    jw_status (*advance)(endpoint *self, bool for_sending);
 
     /* Drops the lock until there may be news. The times are when the wait began and must end. */
     jw_status (*rest)(endpoint *self, int64_t since, int64_t deadline);

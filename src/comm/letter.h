@@ -26,6 +26,7 @@ typedef struct letter {
     envelope envelope;
     node *array; /* pinned, and stored or empty */
     mark *ready; /* where its writing ends; null if that is known to be over */
+    u64 arrival; /* its place in the order of all that were delivered */
     struct letter *prev, *next;
 } letter;
 

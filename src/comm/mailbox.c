@@ -26,35 +26,52 @@ static letter *first_match(const request *wish)
     return each;
 }
 
-static bool hand_to_request(endpoint *to, letter *arrived)
+void deliver(endpoint *to, letter *arrived)
 {
+    static u64 arrivals;
     request *each = to->requests;
     while (each && (each->matched || !matches(each, arrived)))
         each = each->next;
+    arrived->arrival = ++arrivals;
     if (each)
         each->matched = arrived;
-    return each;
-}
-
-void deliver(endpoint *to, letter *arrived)
-{
-    if (!hand_to_request(to, arrived))
+    else
         DL_APPEND(to->mailbox, arrived);
 }
 
-void request_open(request *self)
+static void take_first_match(request *self)
 {
     self->matched = first_match(self);
     if (self->matched)
         DL_DELETE(self->owner->mailbox, self->matched);
+}
+
+void request_open(request *self)
+{
+    take_first_match(self);
     DL_APPEND(self->owner->requests, self);
+}
+
+static int by_arrival(const letter *a, const letter *b) { return a->arrival < b->arrival ? -1 : 1; }
+
+/* Later requests may hold later letters, so all are matched afresh. */
+static void match_again(endpoint *self, letter *returned)
+{
+    DL_INSERT_INORDER(self->mailbox, returned, by_arrival);
+    for (request *each = self->requests; each; each = each->next)
+        if (each->matched) {
+            letter *held = request_claim(each);
+            DL_INSERT_INORDER(self->mailbox, held, by_arrival);
+        }
+    for (request *each = self->requests; each; each = each->next)
+        take_first_match(each);
 }
 
 void request_close(request *self)
 {
     DL_DELETE(self->owner->requests, self);
-    if (self->matched && !hand_to_request(self->owner, self->matched))
-        DL_PREPEND(self->owner->mailbox, self->matched);
+    if (self->matched)
+        match_again(self->owner, self->matched);
 }
 
 letter *request_claim(request *met)
@@ -186,7 +203,9 @@ static bool meet(request *self)
 static jw_status advance(request *self, bool *is_met)
 {
     error_mute();
-    jw_status status = meet(self) ? JW_OK : self->owner->comm->fabric->advance(self->owner);
+    endpoint *owner = self->owner;
+    jw_status status =
+        meet(self) ? JW_OK : owner->comm->fabric->advance(owner, self->purpose == TO_SEND);
     error_unmute();
     *is_met = meet(self);
     return *is_met || status == JW_OK ? JW_OK : error_raise_latest();

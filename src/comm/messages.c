@@ -67,7 +67,7 @@ static jw_status start_receive(endpoint *self)
         TRY(stream_catch_up(self->inbound->stream, current));
     }
     error_mute();
-    self->comm->fabric->advance(self);
+    self->comm->fabric->advance(self, false);
     error_unmute();
     return JW_OK;
 }
@@ -114,13 +114,25 @@ jw_array jw_comm_receive(jw_comm name, int from, int tag)
     return leave(status == JW_OK ? receive(&wish) : failure());
 }
 
-/* A rank that waits takes in all that comes, so the two cannot hold each other up. */
+/* A rank that waits takes in all that comes, so the two cannot hold each other up. It receives even
+ * if it had nothing to send, or else each later exchange would get the one before's array. */
+static jw_array exchange(endpoint *own, jw_array x, int to, int from, int tag)
+{
+    request sending = {0}, wish = {0};
+    if (make_request(&sending, own, TO_SEND, to, tag) != JW_OK ||
+        make_request(&wish, own, TO_RECEIVE, from, tag) != JW_OK)
+        return failure();
+    jw_status status = start_send(&sending, x);
+    if (request_await(&sending) != JW_OK)
+        return failure();
+    jw_array received = receive(&wish);
+    return status == JW_OK ? received : error_value(status);
+}
+
 jw_array jw_comm_exchange(jw_comm name, jw_array x, int to, int from, int tag)
 {
-    request wish = {0};
     enter(__func__);
-    jw_status status = make_request(&wish, callers_end_of(name), TO_RECEIVE, from, tag);
-    return leave(status == JW_OK && send(name, x, to, tag) == JW_OK ? receive(&wish) : failure());
+    return leave(exchange(callers_end_of(name), x, to, from, tag));
 }
 
 static jw_status probe(jw_comm name, int from, int tag, double seconds, jw_message *found,

@@ -73,27 +73,27 @@ static jw_status sort_envelope(rank_comm *self)
     return JW_OK;
 }
 
-static jw_status later_failure(jw_status a, jw_status b) { return b != JW_OK ? b : a; }
-
-static jw_status advance_one(rank_comm *self)
+static jw_status advance_one(rank_comm *self, bool sending)
 {
-    jw_status status = sort_envelope(self);
+    jw_status latest = sending ? JW_OK : sort_envelope(self);
     for (channel *each = self->channels; each < self->channels + self->comm.size; each++) {
         u64 before = channel_mileage(each);
-        status = later_failure(status, channel_send(each));
-        status = later_failure(status, channel_receive(each));
+        jw_status status = sending ? channel_send(each) : channel_receive(each);
+        latest = status == JW_OK ? latest : status;
         latest_movement = channel_mileage(each) == before ? latest_movement : time_now();
     }
-    return status;
+    return latest;
 }
 
 /* The rank awaited here may itself be waiting for a letter of another communicator's. */
-static jw_status advance(endpoint *own)
+static jw_status advance(endpoint *own, bool for_sending)
 {
-    for (rank_comm *other = open_comms; other; other = other->next)
-        if (&other->comm != own->comm)
-            advance_one(other);
-    return advance_one((rank_comm *)own->comm);
+    for (rank_comm *each = open_comms; each; each = each->next) {
+        advance_one(each, !for_sending);
+        if (&each->comm != own->comm)
+            advance_one(each, for_sending);
+    }
+    return advance_one((rank_comm *)own->comm, for_sending);
 }
 
 static jw_status rest(endpoint *own, int64_t since, int64_t deadline)

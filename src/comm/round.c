@@ -123,9 +123,12 @@ static jw_status trade_letters(collective *self)
 
 jw_status take_step(collective *self)
 {
+    bool taken = false;
     TRY(evaluate_outgoing(self));
-    TRY(join_clique_if_due(self));
-    TRY(self->own->clique ? trade_in_clique(self) : trade_letters(self));
+    if (self->own->comm->suits_clique)
+        TRY(try_step_in_clique(self, &taken));
+    if (!taken)
+        TRY(trade_letters(self));
     memset(self->outgoing, 0, (size_t)self->size * sizeof *self->outgoing);
     memset(self->expected, 0, (size_t)self->size * sizeof *self->expected);
     return JW_OK;

@@ -144,9 +144,9 @@ static bool is_sent(const endpoint *from, int to, u64 ticket)
     return true;
 }
 
-static jw_status advance(endpoint *self)
+static jw_status advance(endpoint *self, bool for_sending)
 {
-    (void)self;
+    (void)self, (void)for_sending;
     return JW_OK;
 }
 

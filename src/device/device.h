@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/lock.h"
+#include "device/lease.h"
 #include "device/mark.h"
 #include "device/memory.h"
 #include "device/sharing.h"

@@ -5,6 +5,7 @@
  * graph lock and runs no callback, so nothing that a program does can hold it up. */
 #pragma once
 
+#include "base/object.h"
 #include "device/mark.h"
 
 typedef struct notice notice;

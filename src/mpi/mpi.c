@@ -1,8 +1,10 @@
 /* The library jitweld_mpi: a wire made of MPI. MPI has several ABIs, so nothing else may name it.
  */
 #include <jitweld_mpi.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
 
 #include "comm/wire.h"
 #include "config.h"
@@ -46,12 +48,25 @@ static wire_problem least_of(wire *self, int *value)
     return problem_of(MPI_Allreduce(MPI_IN_PLACE, value, 1, MPI_INT, MPI_MIN, ranks_of(self)));
 }
 
+/* Where its window does not fit, as in a container, Open MPI fails on one rank and hangs the rest.
+ */
+static wire_problem check_room_on(MPI_Comm node, size_t bytes)
+{
+    struct statvfs shared;
+    int fits = statvfs("/dev/shm", &shared) != 0 || shared.f_bavail * shared.f_frsize > 2 * bytes;
+    MPI(Allreduce, MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_MIN, node);
+    return fits ? NULL : "/dev/shm has too little room";
+}
+
 static wire_problem share(wire *base, size_t bytes, void **memory)
 {
     mpi_wire *self = (mpi_wire *)base;
     MPI_Aint size = base->rank == base->node ? (MPI_Aint)bytes : 0;
     MPI_Win window;
     int unit;
+    wire_problem problem = check_room_on(self->node, bytes);
+    if (problem)
+        return problem;
     MPI(Win_allocate_shared, size, 1, MPI_INFO_NULL, self->node, memory, &window);
     self->window = window;
     return problem_of(MPI_Win_shared_query(window, 0, &size, &unit, memory));
@@ -166,7 +181,10 @@ static int free_at_finalize(MPI_Comm comm, int key, void *value, void *extra)
     mpi_wire *self = value;
     jw_comm user = self->user;
     (void)comm, (void)key, (void)extra;
+    if (!user.id)
+        return MPI_SUCCESS;
     self->user.id = 0;
+    jw_comm_set_timeout(user, INFINITY); /* there will be no second try */
     jw_comm_free(user);
     return MPI_SUCCESS;
 }

@@ -1,4 +1,4 @@
-/* Asking for callbacks, and running them. The library's thread just empties an inbox of its own. */
+/* Inboxes, and running their callbacks. The library's thread just empties an inbox of its own. */
 #include "ops/callbacks.h"
 
 #include <math.h>
@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/threads.h"
-#include "device/notice.h"
 #include "ops/build.h"
 #include "ops/caller.h"
 
@@ -69,7 +68,7 @@ static void call_back_afresh(const notice *self)
     notice_settle(self);
 }
 
-static void discard(notice *self)
+void notice_discard(notice *self)
 {
     marks_release(self->marks);
     free(self->message);
@@ -88,7 +87,7 @@ static int64_t empty_inbox(inbox *self, double seconds, void (*run)(const notice
     for (const notice *each = arrived; each; each = each->next)
         run(each);
     lock_graph();
-    for (notice *each; (each = arrived); discard(each))
+    for (notice *each; (each = arrived); notice_discard(each))
         arrived = each->next;
     self->head.users -= (u32)count;
     unlock_graph();
@@ -123,6 +122,11 @@ static inbox *librarys_inbox(void)
 }
 
 jw_inbox jw_no_inbox(void) { return (jw_inbox){UINT64_MAX}; }
+
+inbox *inbox_named(jw_inbox name)
+{
+    return name.id == JW_NO_INBOX.id ? librarys_inbox() : in_use(&inbox_kind, name.id);
+}
 
 static inbox *inbox_new(void)
 {
@@ -188,97 +192,4 @@ int64_t jw_poll(jw_inbox name, double seconds)
     self->head.users--;
     unlock_graph();
     return count;
-}
-
-/* ---- Asking ---- */
-
-static notice *notice_new(jw_inbox name, jw_callback *callback, void *context)
-{
-    if (!callback) {
-        fail(JW_ERR_ARG, "the callback is NULL");
-        return NULL;
-    }
-    inbox *to = name.id == JW_NO_INBOX.id ? librarys_inbox() : object_find(&inbox_kind, name.id);
-    if (!to || notices_start() != JW_OK)
-        return NULL;
-    notice *self = malloc(sizeof *self);
-    if (self)
-        *self = (notice){.to = to, .callback = callback, .context = context};
-    else
-        fail_no_memory();
-    return self;
-}
-
-static jw_status post_if_marked(notice *self, jw_status marking)
-{
-    if (marking == JW_OK)
-        notice_post(self);
-    else
-        discard(self);
-    return marking;
-}
-
-static jw_status when_done(jw_stream name, jw_inbox to, jw_callback *callback, void *context)
-{
-    const lease *awaited = object_find(&lease_kind, name.id);
-    notice *self = awaited && note_use(awaited) == JW_OK ? notice_new(to, callback, context) : NULL;
-    if (!self)
-        return error_latest_status();
-    self->lease_id = name.id;
-    return post_if_marked(self, mark_stream(awaited->stream, MARK_ANSWERABLE, &self->marks));
-}
-
-jw_status jw_when_done(jw_stream name, jw_inbox to, jw_callback *callback, void *context)
-{
-    enter(__func__);
-    return leave_status(when_done(name, to, callback, context));
-}
-
-/* An array is ready once its writer is. One without a buffer counts as the current stream's. */
-static jw_status mark_writers(size_t n, const jw_array *arrays, mark **chain)
-{
-    stream_set writers[MAX_DEVICES] = {0};
-    struct device *current;
-    stream *mine;
-    for (size_t i = 0; i < n; i++) {
-        const node *value = handle_value(arrays[i]);
-        if (!value)
-            return error_latest_status();
-        if (value->kind == NODE_STORED)
-            writers[value->device] |= (stream_set)1 << value->buffer->writer;
-    }
-    for (int number = 0; number < MAX_DEVICES; number++)
-        TRY(mark_streams(opened_device(number), writers[number], MARK_ANSWERABLE, chain));
-    if (*chain)
-        return JW_OK;
-    TRY(current_device(&current));
-    TRY(stream_on(current, &mine));
-    return mark_stream(mine, MARK_ANSWERABLE, chain);
-}
-
-static jw_status mark_as_awaited(size_t n, const jw_array *arrays, mark **chain)
-{
-    TRY(mark_writers(n, arrays, chain));
-    for (const mark *each = *chain; each; each = each->next)
-        TRY(note_awaited(each->stream));
-    return JW_OK;
-}
-
-static jw_status when_ready(size_t n, const jw_array *arrays, jw_inbox to, jw_callback *callback,
-                            void *context)
-{
-    TRY(check_not_a_fork());
-    TRY(jw_eval_n(n, arrays));
-    if (to.id != JW_NO_INBOX.id && !in_use(&inbox_kind, to.id))
-        return error_latest_status();
-    notice *self = notice_new(to, callback, context);
-    return self ? post_if_marked(self, mark_as_awaited(n, arrays, &self->marks))
-                : error_latest_status();
-}
-
-jw_status jw_when_ready(size_t n, const jw_array *arrays, jw_inbox to, jw_callback *callback,
-                        void *context)
-{
-    enter(__func__);
-    return leave_status(when_ready(n, arrays, to, callback, context));
 }

@@ -1,8 +1,5 @@
-/* Moving elements between the host and a device, and between devices. */
 #include "ops/transfer.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/counters.h"
@@ -69,7 +66,7 @@ static jw_status report_writers_fault(const buffer *values)
     return has_used(writer) ? fault_report(writer->fault) : JW_OK;
 }
 
-static jw_status download(node *value, void *out, const char *cause)
+jw_status copy_to_host(node *value, void *out, const char *cause)
 {
     stream *on;
     TRY(make_readable(value, cause, &on));
@@ -85,90 +82,7 @@ static jw_status download(node *value, void *out, const char *cause)
     return size_of(value) > 0 ? report_writers_fault(value->buffer) : JW_OK;
 }
 
-/* ---- In pieces ---- */
-
-static size_t piece_at(size_t offset, size_t total)
-{
-    return total - offset < PIECE_BYTES ? total - offset : PIECE_BYTES;
-}
-
-jw_status fill_through_host(element_supply supply, stream *on, const buffer *values)
-{
-    char *piece = malloc(piece_at(0, values->size));
-    jw_status status = piece ? JW_OK : fail_no_memory();
-    for (size_t at = 0; at < values->size && status == JW_OK; at += PIECE_BYTES) {
-        size_t bytes = piece_at(at, values->size);
-        status = supply.next(supply.context, piece, bytes);
-        if (status == JW_OK)
-            status = on->device->backend->upload(on, (char *)values->memory + at, piece, bytes);
-    }
-    free(piece);
-    return status;
-}
-
-static jw_status fill_in_place(element_supply supply, stream *on, const buffer *values)
-{
-    TRY(on->device->backend->wait(on)); /* kernels may still use a buffer from the pool */
-    for (size_t at = 0; at < values->size; at += PIECE_BYTES)
-        TRY(supply.next(supply.context, (char *)values->memory + at, piece_at(at, values->size)));
-    return JW_OK;
-}
-
-jw_status upload_from(element_supply supply, jw_dtype dtype, const jw_shape *shape, node **made)
-{
-    int device;
-    stream *on = NULL;
-    lock_graph();
-    bool valid = check_new_array(dtype, shape, &device) == JW_OK;
-    node *self = *made = valid ? unfilled(dtype, extents_of(shape), device, &on) : NULL;
-    counters.uploaded_bytes += self ? (i64)bytes_of(self) : 0;
-    unlock_graph();
-    if (!self)
-        return error_latest_status();
-    if (!on)
-        return JW_OK;
-    return (device == CPU_DEVICE ? fill_in_place : fill_through_host)(supply, on, self->buffer);
-}
-
-jw_status reader_open(element_reader *self, node *array, const char *cause)
-{
-    *self = (element_reader){.array = array};
-    TRY(make_readable(array, cause, &self->on));
-    counters.downloaded_bytes += (i64)bytes_of(array);
-    return stream_wait(self->on);
-}
-
-static jw_status fetch_piece(element_reader *self)
-{
-    size_t bytes = piece_at(self->fetched, bytes_of(self->array));
-    if (bytes == 0) {
-        reader_close(self);
-        return JW_OK;
-    }
-    if (!self->piece && !(self->piece = malloc(bytes)))
-        return fail_no_memory();
-    const char *from = (const char *)self->array->buffer->memory + self->fetched;
-    TRY(self->on->device->backend->download(self->on, self->piece, from, bytes));
-    self->fetched += bytes;
-    self->unread = (byte_view){self->piece, bytes};
-    return JW_OK;
-}
-
-jw_status reader_take(element_reader *self, size_t most, byte_view *taken)
-{
-    if (self->unread.size == 0)
-        TRY(fetch_piece(self));
-    *taken = take_bytes(&self->unread, most);
-    return JW_OK;
-}
-
-void reader_close(element_reader *self)
-{
-    free(self->piece);
-    self->piece = NULL;
-}
-
-/* ---- The public functions ---- */
+/* ---- To and from the host ---- */
 
 static bool are_all_0_or_1(const u8 *bytes, size_t count)
 {
@@ -228,7 +142,7 @@ jw_status jw_to_host(jw_array x, jw_dtype dtype, void *out, size_t bytes)
 {
     enter(__func__);
     node *value = for_host(x, dtype, out, bytes);
-    return leave_status(value ? download(value, out, __func__) : error_latest_status());
+    return leave_status(value ? copy_to_host(value, out, __func__) : error_latest_status());
 }
 
 static jw_status start_download(node *value, void *out)
@@ -246,57 +160,7 @@ jw_status jw_download(jw_array x, jw_dtype dtype, void *out, size_t bytes)
     return leave_status(value ? start_download(value, out) : error_latest_status());
 }
 
-typedef struct {
-    u64 cell;
-    jw_dtype dtype;
-} item;
-
-/* It is converted on the host, so that looking at a value needs no kernel of its own. */
-static jw_status read_item(jw_array x, item *out)
-{
-    node *value = handle_value(x);
-    if (!value)
-        return error_latest_status();
-    if (size_of(value) != 1)
-        return fail(JW_ERR_SHAPE, "needs one element, not shape %s",
-                    name_shape(shape_of(value)).text);
-    *out = (item){value->weak ? (u64)value->value : 0, value->dtype};
-    if (value->weak)
-        return JW_OK;
-    TRY(download(value, &out->cell, "jw_item"));
-    out->cell = host_recipe(unpacking(out->dtype), out->cell);
-    return JW_OK;
-}
-
-static double real_of(item x) { return real_of_cell(host_cast(x.cell, x.dtype, JW_F64)); }
-
-double jw_item(jw_array x)
-{
-    item found = {0};
-    enter(__func__);
-    return leave_status(read_item(x, &found)) == JW_OK ? real_of(found) : NAN;
-}
-
-jw_status read_integer(jw_array x, int64_t *out)
-{
-    item found = {0};
-    TRY(read_item(x, &found));
-    double real = real_of(found);
-    if (found.dtype == JW_U64 && found.cell > INT64_MAX)
-        return fail(JW_ERR_DTYPE, "%" PRIu64 " does not fit i64", found.cell);
-    if (is_float(found.dtype) && !(real == trunc(real) && real >= -0x1p63 && real < 0x1p63))
-        return fail(JW_ERR_DTYPE, "%g is not an integer that fits i64", real);
-    *out = (int64_t)host_cast(found.cell, found.dtype, JW_I64);
-    return JW_OK;
-}
-
-int64_t jw_item_int(jw_array x)
-{
-    int64_t integer = 0;
-    enter(__func__);
-    leave_status(read_integer(x, &integer));
-    return integer;
-}
+/* ---- Between devices ---- */
 
 /* A buffer knows only its own device's streams, so `from` stands in for the reader. */
 static jw_status copy_across(buffer *source, stream *from, const buffer *target, stream *to)
@@ -337,7 +201,7 @@ static node *moved(node *value, struct device *to)
     void *staging = malloc(bytes_of(value) + 1);
     if (!staging)
         fail_no_memory();
-    node *copy = staging && download(value, staging, "jw_to_device") == JW_OK
+    node *copy = staging && copy_to_host(value, staging, "jw_to_device") == JW_OK
                      ? upload(value->dtype, shape_of(value), staging, to->number)
                      : NULL;
     free(staging);

@@ -7,7 +7,7 @@ add_dependencies(concurrency_tests test_comm_workers)
 foreach(count 1 2 3 4)
   run_on_every_device(comm_workers_${count} off test_comm_workers usual ${count} auto peer)
 endforeach()
-run_on_every_device(comm_workers_huge off test_comm_workers huge 2 auto peer)
+run_on_every_device(comm_workers_huge off test_comm_workers huge 2 peer)
 run_on(cuda:0 comm_workers_nccl off test_comm_workers usual 1 nccl)
 
 if(NOT TARGET jitweld_mpi)

@@ -83,6 +83,9 @@ static bool an_error_value_is_passed_on_to_the_receiver(place me)
     EXPECT(failed_with(JW_ERR_SHAPE, "jw_add"));
     jw_comm_receive(me.comm, me.previous, 0);
     EXPECT(failed_with(JW_ERR_PEER, "had nothing to send", "cannot broadcast"));
+    jw_comm_exchange(me.comm, jw_add(floats(1, 2), floats(1, 2, 3)), me.next, me.previous, 0);
+    EXPECT(failed_with(JW_ERR_SHAPE, "jw_add"));
+    EXPECT(same(jw_comm_exchange(me.comm, floats(7), me.next, me.previous, 0), floats(7)));
     return still_works(me);
 }
 

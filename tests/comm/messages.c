@@ -144,12 +144,15 @@ static bool requests_are_met_in_the_order_that_they_began(place me)
 static bool freeing_a_request_loses_no_message(place me)
 {
     jw_request unwanted = jw_comm_start_receive(me.comm, me.previous, 0);
+    jw_request wanted = jw_comm_start_receive(me.comm, me.previous, 0);
     jw_request_free(jw_comm_start_send(me.comm, floats(1), me.next, 0));
     jw_comm_send(me.comm, floats(2), me.next, 0);
+    jw_comm_send(me.comm, floats(3), me.next, 0);
     EXPECT(jw_comm_probe(me.comm, me.previous, 0, INFINITY, NULL));
     jw_request_free(unwanted);
-    EXPECT(same(jw_comm_receive(me.comm, me.previous, 0), floats(1)));
-    return same(jw_comm_receive(me.comm, me.previous, 0), floats(2));
+    EXPECT(same(jw_request_wait(wanted), floats(1)));
+    EXPECT(same(jw_comm_receive(me.comm, me.previous, 0), floats(2)));
+    return same(jw_comm_receive(me.comm, me.previous, 0), floats(3));
 }
 
 static bool no_rank_is_the_end_of_a_line(place me)
@@ -166,23 +169,21 @@ static bool what_is_never_received_is_freed(place me)
     return jw_comm_send(me.comm, floats(1), me.next, 0) == JW_OK;
 }
 
-static jw_array ends_and_middle(jw_array x)
+static jw_array some_rows(jw_array x)
 {
-    return jw_concat(0, jw_slice(x, jw_span_by(0, JW_END, 65521)),
-                     jw_slice(x, jw_span(-9, JW_END)));
+    return jw_concat(0, jw_slice(x, jw_span_by(0, JW_END, 997)), jw_slice(x, jw_span(-2, JW_END)));
 }
 
 /* Positions in a ring are counted in 32 bits, so the second trip also takes them round. */
 static bool an_array_past_2_gib_arrives(place me)
 {
-    jw_array x = jw_reshape(jw_broadcast(pattern(JW_U64, jw_dims(1021), 1), jw_dims(263100, 1021)),
-                            jw_dims(-1));
+    jw_array x = jw_add(jw_arange(JW_U64, 4096), jw_expand_dims(jw_arange(JW_U64, 65537), 1));
     for (int trip = 0; trip < 2; trip++) {
         jw_scope scope = jw_begin();
         if (me.rank == 0)
             jw_comm_send(me.comm, x, 1, 0);
         else
-            EXPECT(same(ends_and_middle(jw_comm_receive(me.comm, 0, 0)), ends_and_middle(x)));
+            EXPECT(same(some_rows(jw_comm_receive(me.comm, 0, 0)), some_rows(x)));
         jw_end(scope);
     }
     return true;

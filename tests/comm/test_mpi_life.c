@@ -78,6 +78,18 @@ TEST(a_message_that_finds_no_room_is_not_lost)
     assert_ok(jw_comm_free(comm));
 }
 
+TEST(a_collective_that_finds_no_room_does_not_jam_the_next)
+{
+    jw_comm comm = jw_comm_from_mpi(MPI_COMM_WORLD);
+    configure("memory_limit", rank == size - 1 ? "1M" : "0");
+    jw_comm_broadcast(comm, jw_ones(JW_U8, jw_dims(9 * MIB)), 0);
+    if (rank == size - 1)
+        assert_error(JW_ERR_MEMORY, "memory_limit");
+    jw_error_clear(); /* the others may have finished before they heard */
+    assert_sums(comm);
+    assert_ok(jw_comm_free(comm));
+}
+
 TEST(a_rank_may_be_on_the_cpu_beside_ranks_on_gpus)
 {
     jw_use(rank == 0 ? jw_cpu() : jw_mpi_device(MPI_COMM_SELF));
@@ -123,6 +135,7 @@ int main(int argc, char **argv)
         CASE(any_communicator_of_the_program_s_serves_and_keeps_its_own_messages),
         CASE(a_wait_in_one_communicator_moves_the_letters_of_another),
         CASE(a_message_that_finds_no_room_is_not_lost),
+        CASE(a_collective_that_finds_no_room_does_not_jam_the_next),
         CASE(a_rank_may_be_on_the_cpu_beside_ranks_on_gpus),
         CASE(freeing_that_timed_out_can_be_finished),
     };
