@@ -63,8 +63,8 @@ static void scatter_flat_prepare(trial *run)
 static outputs scatter_step(trial *run)
 {
     const input *in = run->in;
-    return (outputs){1,
-                     {jw_scatter(in[TABLE].array, in[INDICES].array, 0, JW_ADD, in[VALUES].array)}};
+    return (outputs){
+        1, {jw_scatter(in[TABLE].array, in[INDICES].array, 0, JW_COMBINE_ADD, in[VALUES].array)}};
 }
 
 static void scatter_check(trial *run)

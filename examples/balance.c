@@ -35,13 +35,13 @@ static jw_task new_swarm(jw_group group, int rank, int64_t pendulums)
 static double run_phase(jw_group group)
 {
     for (int round = 0; round < ROUNDS_A_PHASE; round++)
-        jw_run_tasks(group);
+        jw_group_run_tasks(group);
     jw_group_sync(group);
     printf("microseconds a round:");
     for (int rank = 0; rank < jw_group_size(group); rank++)
         printf(" %7.0f", 1e6 * jw_worker_load(group, rank));
     printf("\n");
-    return jw_imbalance(group);
+    return jw_group_imbalance(group);
 }
 
 int main(int argc, char **argv)
@@ -51,7 +51,7 @@ int main(int argc, char **argv)
     int64_t smallest = jw_current_device().id == jw_cpu().id ? 1 << 14 : 1 << 19;
 
     jw_group group = jw_group_new(workers, NULL);
-    jw_measure_every(group, 4);
+    jw_group_measure_every(group, 4);
     jw_task tasks[TASKS];
     for (int i = 0; i < TASKS; i++)
         tasks[i] = new_swarm(group, i * workers / TASKS, smallest * (i + 1));
@@ -60,7 +60,7 @@ int main(int argc, char **argv)
 
     double before = run_phase(group), after = before;
     for (int phase = 1; phase < PHASES; phase++) {
-        printf("moved %" PRId64 " tasks\n", jw_rebalance(group));
+        printf("moved %" PRId64 " tasks\n", jw_group_rebalance(group));
         after = run_phase(group);
     }
 

@@ -17,7 +17,7 @@ static const char *const names[ARRAYS] = {
 
 static jw_array scalar(jw_dtype dtype, const void *value)
 {
-    return jw_from_host(dtype, jw_dims_n(0, NULL), value, jw_dtype_size(dtype));
+    return jw_from_host(dtype, JW_SCALAR, value, jw_dtype_size(dtype));
 }
 
 static void gather(jw_array arrays[ARRAYS], recipe how, const mlp *net, int64_t epoch)

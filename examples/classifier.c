@@ -18,7 +18,7 @@ jw_array cross_entropy(jw_array logits, jw_array labels)
 
 scorecard new_scorecard(void)
 {
-    jw_shape scalar = jw_dims_n(0, NULL);
+    jw_shape scalar = JW_SCALAR;
     scorecard score = {.loss = jw_zeros(JW_F32, scalar), .correct = jw_zeros(JW_I64, scalar)};
     jw_eval(score.loss, score.correct);
     return score;

@@ -18,7 +18,7 @@ int main(int argc, char **argv)
     describe_plate(0, plate);
     for (int64_t step = 0; step < steps; step++) {
         jw_scope pass = jw_begin();
-        jw_set(&plate, diffuse(plate, jw_pad_by(plate, 0, 1, 1, JW_EDGE)));
+        jw_set(&plate, diffuse(plate, jw_pad_edge(plate, 0, 1, 1)));
         jw_end(pass);
         jw_eval(plate);
     }

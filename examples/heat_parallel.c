@@ -39,7 +39,7 @@ static void simulate(jw_comm comm)
     int above = rank > 0 ? rank - 1 : JW_NO_RANK;
     int below = rank + 1 < busy_ranks ? rank + 1 : JW_NO_RANK;
 
-    jw_array plate = rank == 0 ? three_hot_spots() : (jw_array){0};
+    jw_array plate = rank == 0 ? three_hot_spots() : JW_NONE;
     if (rank == 0)
         describe_plate(0, plate);
     jw_array rows = jw_comm_scatter(comm, plate, 0, 0);

@@ -53,8 +53,8 @@ static bool any_centre_moves(jw_array points, jw_array *centres, jw_array *sizes
 {
     jw_scope round = jw_begin();
     jw_array nearest = jw_argmin(distances(points, *centres), jw_along(1));
-    jw_set(sizes, jw_scatter(jw_zeros_like(*sizes), nearest, 0, JW_ADD, 1));
-    jw_array sums = jw_scatter(jw_zeros_like(*centres), nearest, 0, JW_ADD, points);
+    jw_set(sizes, jw_scatter(jw_zeros_like(*sizes), nearest, 0, JW_COMBINE_ADD, 1));
+    jw_array sums = jw_scatter(jw_zeros_like(*centres), nearest, 0, JW_COMBINE_ADD, points);
     jw_array means = jw_where(*sizes, jw_div(sums, *sizes), *centres);
     jw_array moved = jw_any(jw_ne(means, *centres), JW_ALL);
     jw_set(centres, means);

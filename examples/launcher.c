@@ -44,7 +44,7 @@ static int run_on_workers(int count, rank_function *work)
     jw_group group = jw_group_new(count, NULL);
     job all = {jw_comm_from_group(group), work};
     if (jw_error() == JW_OK)
-        jw_run(group, do_job, &all);
+        jw_group_run(group, do_job, &all);
     jw_comm_free(all.comm);
     jw_group_free(group);
     return jw_error() == JW_OK ? EXIT_SUCCESS : EXIT_FAILURE;

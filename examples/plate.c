@@ -26,8 +26,7 @@ jw_array three_hot_spots(void)
 /* Repeating an edge leaves no difference across it, so no heat flows out. */
 jw_array diffuse(jw_array rows, jw_array framed)
 {
-    jw_array laplacian =
-        jw_add(jw_diff(framed, 0, 2), jw_diff(jw_pad_by(rows, 1, 1, 1, JW_EDGE), 1, 2));
+    jw_array laplacian = jw_add(jw_diff(framed, 0, 2), jw_diff(jw_pad_edge(rows, 1, 1, 1), 1, 2));
     return jw_add(rows, jw_mul(DIFFUSIVITY, laplacian));
 }
 

@@ -40,7 +40,7 @@ static void take_step(jw_comm comm, training *run, jw_array batch, scorecard *sc
 
     jw_array gradient[MLP_PARAMETERS];
     jw_grad(jw_div(jw_sum(losses, JW_ALL), count), MLP_PARAMETERS, net->parameter, gradient);
-    jw_comm_all_reduce_n(comm, MLP_PARAMETERS, gradient, JW_ADD, gradient);
+    jw_comm_all_reduce_many(comm, MLP_PARAMETERS, gradient, JW_COMBINE_ADD, gradient);
     for (int i = 0; i < MLP_PARAMETERS; i++)
         descend(&net->parameter[i], &net->velocity[i], gradient[i], chosen.rate);
 }
@@ -58,8 +58,8 @@ static scorecard train_epoch(jw_comm comm, training *run)
             show_progress(start, start + chosen.batch, run->data.count);
     }
     run->finished++;
-    score.loss = jw_comm_reduce(comm, score.loss, JW_ADD, 0);
-    score.correct = jw_comm_reduce(comm, score.correct, JW_ADD, 0);
+    score.loss = jw_comm_reduce(comm, score.loss, JW_COMBINE_ADD, 0);
+    score.correct = jw_comm_reduce(comm, score.correct, JW_COMBINE_ADD, 0);
     return score;
 }
 

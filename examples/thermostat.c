@@ -23,7 +23,7 @@ static void spread_heat(jw_region plate)
 
 static float read_sensor(jw_region plate)
 {
-    const float *sensor = jw_region_acquire(plate, JW_READ, SENSOR, 1);
+    const float *sensor = jw_region_acquire(plate, JW_ACCESS_READ, SENSOR, 1);
     float degrees = sensor ? *sensor : 0;
     jw_region_release(plate, SENSOR, 1);
     return degrees;
@@ -31,7 +31,7 @@ static float read_sensor(jw_region plate)
 
 static void run_heater(jw_region plate)
 {
-    float *heater = jw_region_acquire(plate, JW_WRITE, HEATER, 1);
+    float *heater = jw_region_acquire(plate, JW_ACCESS_WRITE, HEATER, 1);
     if (heater)
         *heater += 30;
     jw_region_release(plate, HEATER, 1);

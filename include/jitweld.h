@@ -3,7 +3,8 @@
  * 1. Arrays are immutable values. A handle keeps its meaning until it is released.
  * 2. Arguments are borrowed. Results belong to the thread's innermost open scope.
  * 3. Only a call that takes `jw_array *` replaces one of your handles.
- * 4. A failed op returns an error value, which later ops pass on.
+ * 4. A failed op returns an error value, which later ops pass on. A call with several results makes
+ *    each an error value if it fails.
  *
  * Every function may be called from any thread. Handles may cross threads; scopes belong to one.
  */
@@ -35,7 +36,8 @@ typedef struct { int64_t start, stop, step; } jw_range; /* as in Python; step 0 
 #define JW_END INT64_MAX /* as a stop: to the end, in the step's direction */
 /* clang-format on */
 
-/* These numbers are fixed; new ones are appended. */
+/* The numbers of every enum are fixed, and new ones are appended. Those that stand beside an axis
+ * are too large to be one, so that swapping the two is an error. */
 typedef enum {
     JW_OK = 0,
     JW_ERR_ARG,     /* a bad pointer, count, axis, range or setting */
@@ -81,18 +83,23 @@ enum {
     JW_KIND_FLOAT = 8,
     JW_KIND_INTEGER = JW_KIND_SIGNED | JW_KIND_UNSIGNED
 };
-bool jw_isdtype(jw_dtype dtype, unsigned kinds);
+bool jw_isdtype(jw_dtype dtype, unsigned kinds); /* whether it is of any of them */
 
 jw_dtype jw_result_type(jw_dtype a, jw_dtype b); /* what they promote to; 0 on error */
 bool jw_can_cast(jw_dtype from, jw_dtype to);    /* whether `to` holds every value of `from` */
 
-/* These give zeros, and an error, for a dtype of another kind. */
+/* These give zeros, and an error, for a dtype of another kind. A struct that does not start with
+ * its size, like these, will never change. */
 /* clang-format off */
 typedef struct { int64_t bits; double eps, max, min, smallest_normal; } jw_float_info;
 typedef struct { int64_t bits, min; uint64_t max; } jw_integer_info;
 /* clang-format on */
 jw_float_info jw_finfo(jw_dtype dtype);
 jw_integer_info jw_iinfo(jw_dtype dtype);
+
+/* Stands for an optional array that is not given. */
+jw_array jw_none(void);
+#define JW_NONE jw_none()
 
 /* ---- Errors ------------------------------------------------------------------------------- */
 
@@ -101,6 +108,10 @@ jw_integer_info jw_iinfo(jw_dtype dtype);
 jw_status jw_error(void);
 const char *jw_error_message(void);
 void jw_error_clear(void);
+
+/* JW_OK for a live array, an error value's own status, or else JW_ERR_HANDLE. It raises nothing.
+ * Any other use of an error value after jw_error_clear raises its status again. */
+jw_status jw_status_of(jw_array x);
 
 /* The handler is called once for each remembered error, on the failing thread, just before the
  * failing call returns. The default prints the message to stderr; NULL silences it. */
@@ -120,9 +131,10 @@ jw_array jw_copy(jw_array x); /* a new handle; no data moves */
 jw_array jw_keep(jw_array x); /* a new handle, in no scope */
 void jw_release(jw_array x);  /* needed after jw_keep, else optional; ignores none and errors */
 
-/* Gives *variable a new handle to x, in the old handle's scope, and releases the old one. A none
- * or kept variable gets a kept handle. A weak scalar takes the variable's shape and dtype. On
- * failure nothing changes. Carry a loop's state this way, and the loop needs no new kernels. */
+/* Gives *variable a new handle to x, in the old handle's scope, and releases the old one. A
+ * variable that is none, or in no scope, gets a handle in no scope. A weak scalar takes the
+ * variable's shape and dtype. On failure nothing changes. Carry a loop's state this way, and the
+ * loop needs no new kernels. */
 jw_status jw_set(jw_array *variable, jw_array x);
 
 /* ---- Devices ------------------------------------------------------------------------------ */
@@ -134,9 +146,12 @@ jw_device jw_cpu(void);
 jw_device jw_gpu(int index); /* none, and an error, if there is no such GPU */
 jw_device jw_current_device(void);
 jw_device jw_device_of(jw_array x);
-const char *jw_device_name(jw_device device); /* "cpu", "cuda:0 (NVIDIA H100 80GB HBM3)" */
-jw_status jw_use(jw_device device);
+
+jw_status jw_use(jw_device device);                  /* makes it current */
 jw_array jw_to_device(jw_array x, jw_device device); /* may wait; gradients flow back through it */
+
+/* "cpu" or "cuda:0 (NVIDIA H100 80GB HBM3)", which lasts for good; "none" on error. */
+const char *jw_device_name(jw_device device);
 
 /* ---- Creating arrays ---------------------------------------------------------------------- */
 
@@ -146,7 +161,8 @@ jw_array jw_int(int64_t value);
 jw_array jw_uint(uint64_t value);
 jw_array jw_float(double value);
 
-jw_shape jw_dims_n(size_t n, const int64_t *dims); /* n = 0 gives the shape of a scalar */
+jw_shape jw_dims_n(size_t n, const int64_t *dims);
+#define JW_SCALAR jw_dims_n(0, NULL) /* the shape with no axes */
 
 jw_array jw_zeros(jw_dtype dtype, jw_shape shape);
 jw_array jw_ones(jw_dtype dtype, jw_shape shape);
@@ -173,9 +189,9 @@ jw_array jw_eye(jw_dtype dtype, int64_t rows, int64_t columns, int64_t k);
 jw_array jw_tril(jw_array x, int64_t k);
 jw_array jw_triu(jw_array x, int64_t k);
 
-/* Spreads each of n vectors along its own axis of a grid. JW_XY swaps the first two axes.
- * Here and below, a call with several results makes each an error value if it fails. */
-typedef enum { JW_XY, JW_IJ } jw_indexing;
+/* Spreads each of n vectors along its own axis of a grid. JW_INDEXING_XY swaps the first two axes.
+ */
+typedef enum { JW_INDEXING_XY, JW_INDEXING_IJ } jw_indexing;
 jw_status jw_meshgrid(size_t n, const jw_array *vectors, jw_indexing indexing, jw_array *grids);
 
 /* Copies row-major elements; `bytes` must be their exact size. */
@@ -183,8 +199,8 @@ jw_array jw_from_host(jw_dtype dtype, jw_shape shape, const void *data, size_t b
 
 /* A random value depends on its key and its index alone, and is the same on every device. Use a
  * key for one array; jw_fold derives as many independent keys as you need. */
-jw_key jw_seed(uint64_t seed);
-jw_key jw_fold(jw_key key, uint64_t n);
+jw_key jw_seed(uint64_t seed);                                   /* any number serves */
+jw_key jw_fold(jw_key key, uint64_t n);                          /* another key for each n */
 jw_array jw_uniform(jw_dtype dtype, jw_shape shape, jw_key key); /* floats in [0, 1) */
 jw_array jw_normal(jw_dtype dtype, jw_shape shape, jw_key key);  /* mean 0, variance 1 */
 jw_array jw_permutation(jw_dtype dtype, int64_t n, jw_key key);  /* jw_arange, shuffled */
@@ -199,6 +215,7 @@ jw_array jw_bernoulli(jw_shape shape, jw_array p, jw_key key);
 
 jw_shape jw_shape_of(jw_array x);     /* rank -1 on error */
 jw_dtype jw_dtype_of(jw_array x);     /* 0 on error */
+int jw_rank(jw_array x);              /* -1 on error */
 int64_t jw_dim(jw_array x, int axis); /* negative axes count from the end; -1 on error */
 int64_t jw_size(jw_array x);          /* -1 on error */
 
@@ -216,9 +233,9 @@ jw_array jw_floor(jw_array x);
 jw_array jw_ceil(jw_array x);
 jw_array jw_trunc(jw_array x);
 jw_array jw_round(jw_array x); /* ties go to even */
-jw_array jw_real(jw_array x);
-jw_array jw_imag(jw_array x);
-jw_array jw_conj(jw_array x);
+jw_array jw_real(jw_array x);  /* x, as every dtype is real */
+jw_array jw_imag(jw_array x);  /* zeros */
+jw_array jw_conj(jw_array x);  /* x */
 jw_array jw_add(jw_array a, jw_array b);
 jw_array jw_sub(jw_array a, jw_array b);
 jw_array jw_mul(jw_array a, jw_array b);
@@ -289,7 +306,7 @@ jw_array jw_bitwise_xor(jw_array a, jw_array b);
 jw_array jw_shift_left(jw_array x, jw_array count);
 jw_array jw_shift_right(jw_array x, jw_array count);
 
-/* `yes` where the condition is not zero, else `no`. */
+/* `yes` where the condition is not zero, else `no`. Two weak floats give f32: cast one for f64. */
 jw_array jw_where(jw_array condition, jw_array yes, jw_array no);
 
 /* Floats to integers truncate and saturate, and NaN gives 0. Integers to integers wrap,
@@ -336,25 +353,29 @@ jw_array jw_diff(jw_array x, int axis, int64_t n);
 
 /* ---- Views: index arithmetic inside the kernel that reads them ------------------------------ */
 
-jw_array jw_reshape(jw_array x, jw_shape shape); /* one length may be -1: whatever is left */
-jw_array jw_broadcast(jw_array x, jw_shape shape);
-jw_array jw_transpose(jw_array x);                            /* swaps the last two axes */
+jw_array jw_reshape(jw_array x, jw_shape shape);   /* one length may be -1: whatever is left */
+jw_array jw_broadcast(jw_array x, jw_shape shape); /* NumPy's broadcast_to */
+jw_array jw_transpose(jw_array x);                 /* swaps the last two axes */
 jw_array jw_permute_n(jw_array x, size_t n, const int *axes); /* axis i is axes[i] of x */
-jw_array jw_roll(jw_array x, int axis, int64_t shift);
-jw_array jw_moveaxis(jw_array x, int from, int to);
+jw_array jw_roll(jw_array x, int axis, int64_t shift);        /* element i moves to i + shift */
+jw_array jw_moveaxis(jw_array x, int from, int to);           /* the other axes keep their order */
 jw_array jw_flip(jw_array x, jw_axes axes);
 jw_array jw_expand_dims(jw_array x, int axis); /* that axis of the result has length 1 */
 jw_array jw_squeeze(jw_array x, jw_axes axes); /* JW_ALL: every axis of length 1 */
 jw_array jw_tile(jw_array x, jw_shape copies); /* aligned at the last axis, as in broadcasting */
 
 jw_shape jw_broadcast_shapes(jw_shape a, jw_shape b); /* rank -1 on error */
+
+/* Each array, broadcast to the shape that they have in common. */
 jw_status jw_broadcast_arrays(size_t n, const jw_array *arrays, jw_array *results);
 
 /* The n slices along an axis of length n, each without that axis. */
 jw_status jw_unstack(jw_array x, int axis, size_t n, jw_array *slices);
 
+/* From start up to stop, which is left out. Negative ends count from the end of the axis. */
 jw_range jw_span(int64_t start, int64_t stop);
 jw_range jw_span_by(int64_t start, int64_t stop, int64_t step);
+#define JW_WHOLE jw_span(0, JW_END)
 
 /* One range for each of the first n axes; the other axes stay whole. */
 jw_array jw_slice_n(jw_array x, size_t n, const jw_range *ranges);
@@ -366,10 +387,11 @@ jw_array jw_concat_n(int axis, size_t n, const jw_array *arrays);
 jw_array jw_stack_n(int axis, size_t n, const jw_array *arrays);
 
 /* Adds elements at both ends of an axis: one value, cast to x's dtype, or else copies of x's own.
- * Two before 1 2 3 are 1 1 with JW_EDGE, 3 2 with JW_REFLECT and 2 3 with JW_WRAP. */
-typedef enum { JW_EDGE, JW_REFLECT, JW_WRAP } jw_padding;
+ */
 jw_array jw_pad(jw_array x, int axis, int64_t before, int64_t after, jw_array value);
-jw_array jw_pad_by(jw_array x, int axis, int64_t before, int64_t after, jw_padding padding);
+jw_array jw_pad_edge(jw_array x, int axis, int64_t before, int64_t after);    /* 1 1, 1 2 3 */
+jw_array jw_pad_reflect(jw_array x, int axis, int64_t before, int64_t after); /* 3 2, 1 2 3 */
+jw_array jw_pad_wrap(jw_array x, int axis, int64_t before, int64_t after);    /* 2 3, 1 2 3 */
 
 /* Each slice along the axis, `counts` times in a row: one integer, or a vector with one for each
  * slice. Unless it is a weak scalar, this waits for the result's length. */
@@ -390,9 +412,15 @@ jw_array jw_take_along_axis(jw_array x, jw_array indices, int axis);
 
 /* x with `values` put into, or combined with, the elements that jw_take or jw_take_along_axis would
  * read. The values are cast to x's dtype, and broadcast to the shape of what would be read.
- * Repeated indices combine in a fixed order, and with JW_SET the last one wins. JW_MUL is for
- * jw_comm_reduce alone. */
-typedef enum { JW_SET, JW_ADD, JW_MIN, JW_MAX, JW_MUL } jw_combine;
+ * Repeated indices combine in a fixed order, and with JW_COMBINE_SET the last one wins.
+ * JW_COMBINE_MUL is only for reductions across ranks. */
+typedef enum {
+    JW_COMBINE_SET = 0x200,
+    JW_COMBINE_ADD,
+    JW_COMBINE_MIN,
+    JW_COMBINE_MAX,
+    JW_COMBINE_MUL
+} jw_combine;
 jw_array jw_scatter(jw_array x, jw_array indices, int axis, jw_combine how, jw_array values);
 jw_array jw_scatter_along_axis(jw_array x, jw_array indices, int axis, jw_combine how,
                                jw_array values);
@@ -412,7 +440,7 @@ jw_array jw_one_hot(jw_array indices, int64_t classes, jw_dtype dtype);
 /* ---- Sorting, searching and counting --------------------------------------------------------
  * Sorts are stable. NaN is greater than every number, and -0 equals 0. Positions are i64. */
 
-typedef enum { JW_ASCENDING, JW_DESCENDING } jw_order;
+typedef enum { JW_ASCENDING = 0x100, JW_DESCENDING } jw_order;
 jw_array jw_sort(jw_array x, int axis, jw_order order);
 jw_array jw_argsort(jw_array x, int axis, jw_order order);
 
@@ -421,7 +449,7 @@ jw_array jw_top_k(jw_array x, int axis, int64_t k);
 jw_array jw_arg_top_k(jw_array x, int axis, int64_t k);
 
 /* Where each value would go in an ascending vector: left or right of its equals. */
-typedef enum { JW_LEFT, JW_RIGHT } jw_side;
+typedef enum { JW_SIDE_LEFT, JW_SIDE_RIGHT } jw_side;
 jw_array jw_searchsorted(jw_array sorted, jw_array values, jw_side side);
 
 jw_array jw_isin(jw_array x, jw_array set); /* whether each element equals one of the set's */
@@ -437,8 +465,8 @@ jw_status jw_unique_all(jw_array x, jw_array *values, jw_array *indices, jw_arra
  * dtype of jw_sum. jw_bincount has a bin for each integer from 0 to the greatest, at least
  * `min_length` of them, and waits for that number. Bin i of jw_histogram is [edges[i],
  * edges[i + 1]), the last bin is closed, and other values are left out. The edges must ascend. */
-jw_array jw_bincount(jw_array x, jw_array weights, int64_t min_length);
-jw_array jw_histogram(jw_array x, jw_array weights, jw_array edges);
+jw_array jw_bincount(jw_array x, int64_t min_length, jw_array weights);
+jw_array jw_histogram(jw_array x, jw_array edges, jw_array weights);
 
 /* ---- Products, convolution and pooling ---------------------------------------------------- */
 
@@ -452,7 +480,7 @@ jw_array jw_tensordot(jw_array a, jw_array b, size_t n, const int *a_axes, const
 jw_array jw_vecdot(jw_array a, jw_array b, int axis);
 
 /* How a window moves over the last two axes: vertically, then horizontally. NULL, or a field that
- * is 0, gives the default. Write &(jw_window){sizeof(jw_window), .padding = {1, 1}}. */
+ * is 0, gives the default. Write &(jw_window){.size = sizeof(jw_window), .padding = {1, 1}}. */
 typedef struct {
     size_t size;         /* of this struct */
     int64_t stride[2];   /* 1 in a convolution; the window's size in pooling */
@@ -472,7 +500,8 @@ jw_array jw_mean_pool2d(jw_array x, int64_t rows, int64_t columns, const jw_wind
 
 /* Inside a gradient scope: the derivatives of y, one float, with respect to n float arrays. They
  * are lazy, and can be differentiated again. Arrays older than the scope are leaves, and one that
- * y does not depend on gets zeros. On failure every gradient is an error value. */
+ * y does not depend on gets zeros, but y itself must come from inside the scope. On failure every
+ * gradient is an error value. */
 jw_status jw_grad(jw_array y, size_t n, const jw_array *with_respect_to, jw_array *gradients);
 jw_array jw_detach(jw_array x); /* the same values without their history */
 
@@ -483,7 +512,7 @@ jw_status jw_eval_n(size_t n, const jw_array *arrays);
 
 /* Writes the kernels that jw_eval_n would run now, and evaluates nothing. The wording is for
  * people, and may change. */
-typedef enum { JW_TEXT, JW_GRAPHVIZ } jw_style;
+typedef enum { JW_STYLE_TEXT, JW_STYLE_GRAPHVIZ } jw_style;
 jw_status jw_explain_n(FILE *out, jw_style style, size_t n, const jw_array *arrays);
 
 /* Waits for all that this thread has enqueued, as jw_stream_sync does for each stream it has used.

@@ -6,6 +6,10 @@
 #ifndef JITWELD_COMM_H
 #define JITWELD_COMM_H
 
+#ifndef JITWELD_H
+#error "include <jitweld.h> instead"
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -79,7 +83,7 @@ bool jw_comm_probe(jw_comm comm, int from, int tag, double seconds, jw_message *
 
 jw_status jw_comm_barrier(jw_comm comm); /* waits for the ranks, not for their devices */
 
-/* Only the root's x is looked at. Scattering cuts it as jw_split does. */
+/* Only the root's x is looked at. Scattering cuts it as jw_composite_split does. */
 jw_array jw_comm_broadcast(jw_comm comm, jw_array x, int root);
 jw_array jw_comm_scatter(jw_comm comm, jw_array x, int axis, int root);
 
@@ -87,14 +91,15 @@ jw_array jw_comm_scatter(jw_comm comm, jw_array x, int axis, int root);
 jw_array jw_comm_gather(jw_comm comm, jw_array x, int axis, int root);
 jw_array jw_comm_all_gather(jw_comm comm, jw_array x, int axis);
 
-/* Combines the ranks' arrays element by element, in the order of the ranks, by JW_ADD, JW_MUL,
- * JW_MIN or JW_MAX. The dtype stays, though f16 and bf16 accumulate in f32. */
+/* Combines the ranks' arrays element by element, in the order of the ranks, by JW_COMBINE_ADD,
+ * JW_COMBINE_MUL, JW_COMBINE_MIN or JW_COMBINE_MAX. The dtype stays, though f16 and bf16 accumulate
+ * in f32. */
 jw_array jw_comm_reduce(jw_comm comm, jw_array x, jw_combine how, int root);
 jw_array jw_comm_all_reduce(jw_comm comm, jw_array x, jw_combine how);
 
 /* Several arrays, in as few messages as they have dtypes. `results` may be `arrays`. */
-jw_status jw_comm_all_reduce_n(jw_comm comm, size_t n, const jw_array *arrays, jw_combine how,
-                               jw_array *results);
+jw_status jw_comm_all_reduce_many(jw_comm comm, size_t n, const jw_array *arrays, jw_combine how,
+                                  jw_array *results);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

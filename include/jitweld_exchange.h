@@ -2,6 +2,10 @@
 #ifndef JITWELD_EXCHANGE_H
 #define JITWELD_EXCHANGE_H
 
+#ifndef JITWELD_H
+#error "include <jitweld.h> instead"
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif

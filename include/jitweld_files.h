@@ -5,6 +5,10 @@
 #ifndef JITWELD_FILES_H
 #define JITWELD_FILES_H
 
+#ifndef JITWELD_H
+#error "include <jitweld.h> instead"
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -41,6 +45,7 @@ typedef struct {
     /* For CSV. */
     int delimiter;    /* by default ',', but a tab in .tsv, and ';' beside a decimal comma */
     int decimal_mark; /* '.', which is the default, or ',' */
+    int reserved; /* 0; without it, a later field would fall in padding and not change the size */
 } jw_save_options;
 
 /* A file's only array. A CSV file is one matrix. */

@@ -5,6 +5,10 @@
 #ifndef JITWELD_REGIONS_H
 #define JITWELD_REGIONS_H
 
+#ifndef JITWELD_H
+#error "include <jitweld.h> instead"
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -20,9 +24,9 @@ jw_status jw_region_free(jw_region region);
 /* ---- The host's side ---------------------------------------------------------------------- */
 
 typedef enum {
-    JW_READ,
-    JW_WRITE,    /* and read */
-    JW_OVERWRITE /* you write every element, so the old ones are not fetched */
+    JW_ACCESS_READ,
+    JW_ACCESS_WRITE,    /* and read */
+    JW_ACCESS_OVERWRITE /* you write every element, so the old ones are not fetched */
 } jw_access;
 
 /* Acquires `count` elements from the row-major position `first`, and gives the address of that one;

@@ -1,10 +1,14 @@
 /* Streams, events, callbacks and transfers that do not wait. Part of <jitweld.h>: include that.
  *
- * Here and in jitweld_workers.h and jitweld_regions.h, an object belongs to no scope: it lives
- * until it is freed. One whose id is 0 is none, which is what a failed call gives, and freeing that
- * does nothing. Freeing one that is in use fails with JW_ERR_BUSY. */
+ * Here, and for groups, tasks, regions, communicators and the like, an object belongs to no scope:
+ * it lives until it is freed. One whose id is 0 is none, which is what a failed call gives, and
+ * freeing that does nothing. Freeing one that is in use fails with JW_ERR_BUSY. */
 #ifndef JITWELD_STREAMS_H
 #define JITWELD_STREAMS_H
+
+#ifndef JITWELD_H
+#error "include <jitweld.h> instead"
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -29,7 +33,7 @@ jw_status jw_stream_free(jw_stream stream); /* waits for its work */
 jw_stream jw_current_stream(void);
 jw_status jw_use_stream(jw_stream stream);
 
-bool jw_stream_done(jw_stream stream); /* whether it has no work left */
+bool jw_stream_done(jw_stream stream); /* whether it has no work left; true on error */
 
 /* Waits for its work, and until its callbacks have run or reached their inboxes. */
 jw_status jw_stream_sync(jw_stream stream);
@@ -40,7 +44,7 @@ jw_status jw_stream_sync(jw_stream stream);
 jw_event jw_event_new(jw_stream stream);
 jw_status jw_event_free(jw_event event);
 
-bool jw_event_done(jw_event event);
+bool jw_event_done(jw_event event); /* true on error */
 jw_status jw_event_sync(jw_event event);
 double jw_event_seconds(jw_event from, jw_event to); /* waits for both; NaN on error */
 
@@ -73,14 +77,14 @@ int jw_inbox_fd(jw_inbox inbox);
 
 /* Runs the callbacks that have arrived, and returns their number, or -1 on error. If some are due
  * but none has arrived, it waits up to `seconds`, which may be 0 or INFINITY. */
-int64_t jw_poll(jw_inbox inbox, double seconds);
+int64_t jw_inbox_poll(jw_inbox inbox, double seconds);
 
 /* ---- Transfers ---------------------------------------------------------------------------- */
 
 /* jw_from_host and jw_to_host as work on the current stream. They return at once, so leave the host
  * memory alone until the stream has done them. */
-jw_array jw_upload(jw_dtype dtype, jw_shape shape, const void *data, size_t bytes);
-jw_status jw_download(jw_array x, jw_dtype dtype, void *out, size_t bytes);
+jw_array jw_from_host_async(jw_dtype dtype, jw_shape shape, const void *data, size_t bytes);
+jw_status jw_to_host_async(jw_array x, jw_dtype dtype, void *out, size_t bytes);
 
 /* Host memory that transfers to and from this device use directly; any other is copied through it.
  * It may be freed while they are in flight. NULL on error. */

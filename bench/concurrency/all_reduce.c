@@ -27,7 +27,7 @@ static void take_step(const job *self, jw_array *x, jw_array *shared)
     }
     jw_scope scope = jw_begin();
     jw_array mine = jw_minimum(jw_slice(*x, jw_span(0, jw_size(*shared))), 1);
-    jw_set(shared, self->reduces ? jw_comm_all_reduce(self->comm, mine, JW_ADD) : mine);
+    jw_set(shared, self->reduces ? jw_comm_all_reduce(self->comm, mine, JW_COMBINE_ADD) : mine);
     jw_end(scope);
     jw_eval(*shared);
 }
@@ -38,7 +38,7 @@ static jw_status take_steps(int rank, int size, void *context)
     (void)size;
     if (rank >= self->active)
         return JW_OK;
-    jw_array x = jw_part(self->data, rank);
+    jw_array x = jw_composite_part(self->data, rank);
     jw_array shared = jw_ones(JW_F32, jw_dims(MIB / 4 / shrink));
     for (int step = 0; step < STEPS; step++)
         take_step(self, &x, &shared);
@@ -51,7 +51,7 @@ static double seconds_a_step(job *self, int active, bool reduces)
     self->active = active;
     self->reduces = reduces;
     double start = now();
-    jw_run(self->group, take_steps, self);
+    jw_group_run(self->group, take_steps, self);
     double seconds = (now() - start) / STEPS;
     give_up_on_error();
     for (int rank = 0; rank < active; rank++)
@@ -73,7 +73,7 @@ void measure_all_reduce(void)
     double without[TRIALS], with[TRIALS];
     jw_array zeros = jw_zeros(JW_F32, jw_dims(WORKERS * length));
     all.comm = jw_comm_from_group(all.group);
-    all.data = jw_split(all.group, zeros, 0);
+    all.data = jw_composite_split(all.group, zeros, 0);
     settle(run_both_ways, &all);
     for (int i = 0; i < 3; i++) {
         double ratio = STEP_SECONDS / (double)shrink / seconds_a_step(&all, 1, false);

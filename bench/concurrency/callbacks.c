@@ -23,8 +23,8 @@ static size_t task_bytes(const pipeline *self) { return (size_t)self->length * s
 
 static jw_array upload(const pipeline *self, int task)
 {
-    return jw_upload(JW_F32, jw_dims(self->length), self->in + task * self->length,
-                     task_bytes(self));
+    return jw_from_host_async(JW_F32, jw_dims(self->length), self->in + task * self->length,
+                              task_bytes(self));
 }
 
 static void compute(const pipeline *self, jw_array *x)
@@ -42,7 +42,7 @@ static void compute(const pipeline *self, jw_array *x)
 
 static void download(const pipeline *self, int task, jw_array x)
 {
-    jw_download(x, JW_F32, self->out + task * self->length, task_bytes(self));
+    jw_to_host_async(x, JW_F32, self->out + task * self->length, task_bytes(self));
     jw_release(x);
 }
 
@@ -79,7 +79,7 @@ static void run_by_callbacks(pipeline *self, lane *lanes, int count)
     self->started = 0;
     for (int i = 0; i < count; i++)
         start_next_task(JW_OK, "", &lanes[i]);
-    while (jw_poll(self->inbox, INFINITY) > 0) {
+    while (jw_inbox_poll(self->inbox, INFINITY) > 0) {
     }
     jw_use_stream(own);
 }
@@ -208,7 +208,7 @@ static void await_callbacks(jw_inbox inbox)
 {
     jw_sync();
     if (inbox.id != JW_NO_INBOX.id)
-        jw_poll(inbox, 0);
+        jw_inbox_poll(inbox, 0);
 }
 
 /* The stream is idle, so callbacks are being delivered while more are asked for. */
@@ -253,6 +253,6 @@ void measure_callbacks(void)
 {
     jw_inbox inbox = jw_inbox_new();
     time_callbacks("the library", JW_NO_INBOX);
-    time_callbacks("jw_poll", inbox);
+    time_callbacks("jw_inbox_poll", inbox);
     jw_inbox_free(inbox);
 }

@@ -39,7 +39,7 @@ static double bring_to_device(const scene *self)
 static double bring_to_host(const scene *self, int64_t expected)
 {
     double start = now();
-    const int32_t *all = jw_region_acquire(self->region, JW_READ, 0, self->size);
+    const int32_t *all = jw_region_acquire(self->region, JW_ACCESS_READ, 0, self->size);
     double elapsed = now() - start;
     give_up_on_error();
     int64_t found = 0;
@@ -55,13 +55,13 @@ static double runs_to_device(scene *self)
 {
     double seconds = 0;
     for (int run = 0; run < RUNS; run++)
-        seconds += write_on_host(self, JW_WRITE, start_of_run(self, run), self->run_length);
+        seconds += write_on_host(self, JW_ACCESS_WRITE, start_of_run(self, run), self->run_length);
     return seconds + bring_to_device(self);
 }
 
 static double all_to_device(scene *self)
 {
-    return write_on_host(self, JW_OVERWRITE, 0, self->size) + bring_to_device(self);
+    return write_on_host(self, JW_ACCESS_OVERWRITE, 0, self->size) + bring_to_device(self);
 }
 
 static double runs_to_host(scene *self)

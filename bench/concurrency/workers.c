@@ -17,7 +17,7 @@ static double seconds_an_empty_run(jw_group group)
 {
     double start = now();
     for (int run = 0; run < EMPTY_RUNS; run++)
-        jw_run(group, do_nothing, NULL);
+        jw_group_run(group, do_nothing, NULL);
     return (now() - start) / EMPTY_RUNS;
 }
 
@@ -32,22 +32,22 @@ static jw_status count_up(int rank, int size, void *context)
     const resident *data = context;
     (void)size;
     jw_array old = data->is_first ? jw_from_host(JW_F32, jw_dims(1 << 18), zeros, sizeof zeros)
-                                  : jw_part(data->parts, rank);
-    return jw_set_part(data->parts, rank, jw_add(old, 1));
+                                  : jw_composite_part(data->parts, rank);
+    return jw_composite_set_part(data->parts, rank, jw_add(old, 1));
 }
 
 static void report_uploads(jw_group group)
 {
     resident data = {jw_composite_new(group), true};
     int64_t at_start = jw_counter("uploaded_bytes");
-    jw_run(group, count_up, &data);
+    jw_group_run(group, count_up, &data);
     int64_t after_first = jw_counter("uploaded_bytes");
     data.is_first = false;
     for (int run = 1; run < RESIDENT_RUNS; run++)
-        jw_run(group, count_up, &data);
+        jw_group_run(group, count_up, &data);
     report_integer("first_run_uploaded_bytes", after_first - at_start);
     report_integer("later_runs_uploaded_bytes", jw_counter("uploaded_bytes") - after_first);
-    if (jw_item(jw_min(jw_join(data.parts, 0), JW_ALL)) != RESIDENT_RUNS)
+    if (jw_item(jw_min(jw_composite_join(data.parts, 0), JW_ALL)) != RESIDENT_RUNS)
         give_up("wrong result: the parts did not count to %d", RESIDENT_RUNS);
     jw_composite_free(data.parts);
 }
@@ -86,13 +86,13 @@ static void run_rounds(void *context)
 {
     crew *self = context;
     for (int round = 0; round < ROUNDS; round++, self->rounds++)
-        jw_run_tasks(self->group);
+        jw_group_run_tasks(self->group);
     jw_group_sync(self->group);
 }
 
 static double seconds_a_task(crew *self, int64_t period)
 {
-    jw_measure_every(self->group, period);
+    jw_group_measure_every(self->group, period);
     double start = now();
     run_rounds(self);
     return (now() - start) / (ROUNDS * TASKS);

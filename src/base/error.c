@@ -82,6 +82,7 @@ void error_mute(void) { thread.mutes++; }
 void error_unmute(void) { thread.mutes--; }
 const char *error_latest(void) { return thread.texts ? thread.texts->latest : no_memory; }
 jw_status error_latest_status(void) { return thread.latest_status; }
+bool error_is_known(void) { return thread.status != JW_OK || thread.mutes; }
 void error_pass_on(jw_status status) { thread.latest_status = status; }
 
 jw_status error_raise_latest(void)

@@ -38,6 +38,9 @@ void error_unmute(void);
 const char *error_latest(void);
 jw_status error_latest_status(void);
 
+/* Whether the thread has an error or has muted them, so that a failure passed on needs no other. */
+bool error_is_known(void);
+
 /* Makes an older failure the latest again, without raising it. */
 void error_pass_on(jw_status status);
 

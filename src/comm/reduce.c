@@ -11,20 +11,13 @@
 /* A smaller share would cost more as a message than it saves as bytes. */
 enum { LEAST_SHARE_BYTES = 16 << 10 };
 
-static const struct {
-    const char *name;
-    opcode op;
-} ways[] = {[JW_ADD] = {"JW_ADD", OP_add},
-            [JW_MIN] = {"JW_MIN", OP_minimum},
-            [JW_MAX] = {"JW_MAX", OP_maximum},
-            [JW_MUL] = {"JW_MUL", OP_mul}};
-
 typedef struct {
     collective *round;
     size_t count;
     const jw_array *given;
     jw_combine how;
     const int *root;
+    opcode op;
     jw_array *arrays, *batch; /* room for `count` each */
 } reduction;
 
@@ -33,9 +26,9 @@ typedef struct {
 static jw_status check_arguments(reduction *self, const jw_array *results)
 {
     TRY(check_root(self->round, self->root));
-    TRY(check_choice(self->how, JW_MUL, "jw_combine"));
-    if (self->how == JW_SET)
-        return fail(JW_ERR_ARG, "cannot reduce by JW_SET");
+    TRY(op_for_combining(self->how, &self->op));
+    if (self->how == JW_COMBINE_SET)
+        return fail(JW_ERR_ARG, "cannot reduce by JW_COMBINE_SET");
     TRY(check_arrays(self->count, self->given));
     TRY(check_room(self->count, results));
     if (!(self->arrays = calloc(2 * self->count + 1, sizeof *self->arrays)))
@@ -59,7 +52,7 @@ static claim claim_all(const reduction *self)
     claim kind =
         self->root ? claim_that("a reduce to rank %d", *self->root) : claim_that("an all-reduce");
     claim what = self->count == 1 ? claim_array(self, 0) : claim_that("%zu arrays", self->count);
-    claim mine = claim_that("%s by %s of %s", kind.text, ways[self->how].name, what.text);
+    claim mine = claim_that("%s by %s of %s", kind.text, ops[self->op].name, what.text);
     for (size_t i = 0; i < self->count; i++) {
         const node *array = handle_value(self->arrays[i]);
         mine.digest = XXH3_64bits_withSeed(array->dim, array->rank * sizeof *array->dim,
@@ -87,7 +80,7 @@ static jw_array fold_incoming(const reduction *self)
     jw_dtype dtype = jw_dtype_of(terms[0]), wide = widened(dtype);
     jw_array total = as_dtype(terms[0], wide);
     for (int rank = 1; rank < self->round->size; rank++)
-        total = elementwise(ways[self->how].op, (jw_array[]){total, as_dtype(terms[rank], wide)});
+        total = elementwise(self->op, (jw_array[]){total, as_dtype(terms[rank], wide)});
     return as_dtype(total, dtype);
 }
 
@@ -174,8 +167,8 @@ jw_array jw_comm_all_reduce(jw_comm name, jw_array x, jw_combine how)
     return reduce_call(__func__, name, x, how, NULL);
 }
 
-jw_status jw_comm_all_reduce_n(jw_comm name, size_t n, const jw_array *arrays, jw_combine how,
-                               jw_array *results)
+jw_status jw_comm_all_reduce_many(jw_comm name, size_t n, const jw_array *arrays, jw_combine how,
+                                  jw_array *results)
 {
     collective round;
     enter(__func__);

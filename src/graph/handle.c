@@ -61,19 +61,43 @@ handle_slot *handle_find(jw_array handle)
                : NULL;
 }
 
+jw_status handle_status(jw_array handle)
+{
+    if (handle_find(handle))
+        return JW_OK;
+    bool is_known = is_error_value(handle) && handle.id >> 32 <= JW_ERR_TIMEOUT;
+    return is_known ? (jw_status)(handle.id >> 32) : JW_ERR_HANDLE;
+}
+
+static bool was_handed_out(jw_array handle)
+{
+    u32 index = (u32)handle.id, generation = (u32)(handle.id >> 32);
+    return index > 0 && index < slots.count && generation > 0 && generation <= LAST_GENERATION;
+}
+
+static RARELY_CALLED void refuse(jw_array handle)
+{
+    if (is_error_value(handle) && error_is_known())
+        error_pass_on(handle_status(handle));
+    else if (is_error_value(handle))
+        fail(handle_status(handle), "an array is the result of an earlier call that failed");
+    else if (handle.id == 0)
+        fail(JW_ERR_HANDLE, "an array is none");
+    else if (!was_handed_out(handle))
+        fail(JW_ERR_HANDLE, "%#lx is not an array's handle", handle.id);
+    else
+        fail(JW_ERR_HANDLE,
+             "array %#lx is stale: it was released or replaced, or its scope ended; to carry one "
+             "out of a scope, use jw_set or jw_end_with",
+             handle.id);
+}
+
 node *handle_value(jw_array handle)
 {
     handle_slot *slot = handle_find(handle);
-    if (slot)
-        return slot->value;
-    if (is_error_value(handle) && handle.id >> 32 <= JW_ERR_TIMEOUT)
-        error_pass_on((jw_status)(handle.id >> 32));
-    else if (handle.id == 0)
-        fail(JW_ERR_HANDLE, "an array is none");
-    else
-        fail(JW_ERR_HANDLE, "array %#lx is stale: it was released or replaced, or its scope ended",
-             handle.id);
-    return NULL;
+    if (!slot)
+        refuse(handle);
+    return slot ? slot->value : NULL;
 }
 
 static jw_array fill(u32 index, node *value)

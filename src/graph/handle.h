@@ -22,6 +22,8 @@ handle_slot *handle_find(jw_array handle);
 /* The handle's node; or NULL, having raised an error or passed the handle's own on. */
 node *handle_value(jw_array handle);
 
+jw_status handle_status(jw_array handle); /* what handle_value would raise or pass on */
+
 /* An error value names slot 0, which is never used. */
 static inline jw_array error_value(jw_status status) { return (jw_array){(u64)status << 32}; }
 static inline bool is_error_value(jw_array handle) { return handle.id && !(u32)handle.id; }

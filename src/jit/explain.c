@@ -23,7 +23,7 @@ static void write_array(const explainer *self, u32 entry)
 
 static void write_use(const explainer *self, u32 entry, bool writes, u32 donor)
 {
-    if (self->style == JW_TEXT) {
+    if (self->style == JW_STYLE_TEXT) {
         fputs(writes ? "  writes " : "  reads  ", self->out);
         write_array(self, entry);
         fprintf(self->out, donor == NO_ENTRY ? "\n" : ", over a%u\n", donor);
@@ -66,7 +66,7 @@ static const char *kind_of(const explainer *self, const plan_step *step)
 static void write_step(explainer *self, const plan_step *step)
 {
     const u64 *word = &self->plan->words.at[step->words.first];
-    bool drawn = self->style == JW_GRAPHVIZ;
+    bool drawn = self->style == JW_STYLE_GRAPHVIZ;
     fprintf(self->out, drawn ? "  k%zu [shape=box, label=\"" : "kernel %zu: ", ++self->kernels);
     const char *library = step->library == LIBRARY_BLAS ? "BLAS" : "built in";
     fprintf(self->out, "%s, %s over %lu x %lu%s", step->program ? step->program->name : library,
@@ -92,10 +92,10 @@ jw_status explain(FILE *out, jw_style style, node *const *roots, size_t count)
 {
     explainer self = {out, style};
     jw_status status = JW_OK;
-    fputs(style == JW_GRAPHVIZ ? "digraph kernels {\n" : "", out);
+    fputs(style == JW_STYLE_GRAPHVIZ ? "digraph kernels {\n" : "", out);
     for (; status == JW_OK && self.device < MAX_DEVICES; self.device++)
         status = write_device(&self, roots, count);
-    fputs(style == JW_GRAPHVIZ ? "}\n" : self.kernels ? "" : "no kernels\n", out);
+    fputs(style == JW_STYLE_GRAPHVIZ ? "}\n" : self.kernels ? "" : "no kernels\n", out);
     free(self.traced.entries.at);
     free(self.traced.key.at);
     free(self.traced.path.at);

@@ -10,7 +10,8 @@
 #include "ops/build.h"
 #include "ops/caller.h"
 
-static const object_kind inbox_kind = {"inbox", "a callback that is still due, or by jw_poll"};
+static const object_kind inbox_kind = {"inbox",
+                                       "a callback that is still due, or by jw_inbox_poll"};
 
 /* ---- Running them ---- */
 
@@ -176,7 +177,7 @@ static jw_status begin_poll(inbox *self, double seconds)
 }
 
 /* Callbacks run outside any call, as the program's own code does. */
-int64_t jw_poll(jw_inbox name, double seconds)
+int64_t jw_inbox_poll(jw_inbox name, double seconds)
 {
     enter(__func__);
     inbox *self = object_find(&inbox_kind, name.id);

@@ -57,9 +57,10 @@ jw_status check_seconds(double seconds)
     return seconds >= 0 ? JW_OK : fail(JW_ERR_ARG, "cannot wait for %g seconds", seconds);
 }
 
-jw_status check_choice(unsigned value, unsigned last, const char *type)
+jw_status check_choice(unsigned value, unsigned first, unsigned last, const char *type)
 {
-    return value <= last ? JW_OK : fail(JW_ERR_ARG, "%d is not a %s", (int)value, type);
+    return value >= first && value <= last ? JW_OK
+                                           : fail(JW_ERR_ARG, "%d is not a %s", (int)value, type);
 }
 
 jw_status check_arrays(size_t n, const jw_array *arrays)

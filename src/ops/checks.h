@@ -17,8 +17,7 @@ jw_status claim_axis(int *axis, extents shape, axis_set *named);
 
 jw_status check_seconds(double seconds); /* of a wait, which may be infinite */
 
-/* Of an enum that counts from 0. */
-jw_status check_choice(unsigned value, unsigned last, const char *type);
+jw_status check_choice(unsigned value, unsigned first, unsigned last, const char *type);
 
 jw_status check_arrays(size_t n, const jw_array *arrays); /* all are there, and live */
 jw_status check_room(size_t n, const jw_array *results);  /* there is a place for them */

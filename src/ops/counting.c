@@ -90,14 +90,14 @@ static jw_status count_bins(jw_array x, i64 *length)
     return JW_OK;
 }
 
-jw_array jw_bincount(jw_array x, jw_array weights, int64_t min_length)
+jw_array jw_bincount(jw_array x, int64_t min_length, jw_array weights)
 {
     enter(__func__);
     return leave(count_bins(x, &min_length) == JW_OK ? tally(x, min_length, weights) : failure());
 }
 
 /* One bin more takes what is outside. */
-static jw_array histogram(jw_array x, jw_array weights, jw_array edges)
+static jw_array histogram(jw_array x, jw_array edges, jw_array weights)
 {
     const node *bounds = array_of(edges);
     if (!bounds || check_rank(bounds, 1, 1, "the array of edges") != JW_OK)
@@ -105,15 +105,15 @@ static jw_array histogram(jw_array x, jw_array weights, jw_array edges)
     i64 bins = size_of(bounds) - 1;
     if (bins < 1)
         return error_value(fail(JW_ERR_SHAPE, "needs 2 edges or more, not %" PRId64, bins + 1));
-    jw_array above = jw_searchsorted(edges, x, JW_RIGHT);
+    jw_array above = jw_searchsorted(edges, x, JW_SIDE_RIGHT);
     jw_array last_edge = jw_squeeze(slice_along(edges, 0, bins, 1, 1), JW_ALL);
     jw_array bin =
         jw_where(jw_eq(x, last_edge), bins - 1, jw_where(jw_eq(above, 0), bins, jw_sub(above, 1)));
     return slice_along(tally(bin, bins + 1, weights), 0, 0, 1, bins);
 }
 
-jw_array jw_histogram(jw_array x, jw_array weights, jw_array edges)
+jw_array jw_histogram(jw_array x, jw_array edges, jw_array weights)
 {
     enter(__func__);
-    return leave(histogram(x, weights, edges));
+    return leave(histogram(x, edges, weights));
 }

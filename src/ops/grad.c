@@ -181,11 +181,22 @@ static jw_status check_request(jw_array y, size_t n, const jw_array *with_respec
     return JW_OK;
 }
 
+/* Its gradients would all be zeros, which nobody means. */
+static jw_status check_made_inside(jw_array y)
+{
+    scope_index owner = handle_find(y)->scope;
+    while (owner && owner != caller.gradient_scope && owner != caller.frame)
+        owner = scope_enclosing(owner);
+    return owner
+               ? JW_OK
+               : fail(JW_ERR_ARG, "y has no history in this scope; compute it after jw_begin_grad");
+}
+
 static jw_status sweep_back(const sweep *self, jw_array y)
 {
     u32 root = place_of(self, origin_of(y));
     if (root == NO_PLACE)
-        return JW_OK;
+        return check_made_inside(y);
     self->places[root].cotangent = handle_for(integer_like(handle_value(y), 1));
     if (root >= self->records)
         return JW_OK;

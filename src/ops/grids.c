@@ -85,11 +85,11 @@ static jw_status meshgrid(size_t n, const jw_array *vectors, jw_indexing indexin
     if (n > JW_MAX_RANK)
         return fail(JW_ERR_LIMIT, "a grid has at most %d axes, not %zu", JW_MAX_RANK, n);
     TRY(check_arrays(n, vectors));
-    TRY(check_choice(indexing, JW_IJ, "jw_indexing"));
+    TRY(check_choice(indexing, JW_INDEXING_XY, JW_INDEXING_IJ, "jw_indexing"));
     for (size_t i = 0; i < n; i++) {
         jw_shape shape = {(i64)n, {1, 1, 1, 1, 1, 1, 1, 1}};
         TRY(check_rank(handle_value(vectors[i]), 1, 1, "each array"));
-        shape.dim[indexing == JW_XY && n > 1 && i < 2 ? 1 - i : i] = jw_size(vectors[i]);
+        shape.dim[indexing == JW_INDEXING_XY && n > 1 && i < 2 ? 1 - i : i] = jw_size(vectors[i]);
         spread[i] = jw_reshape(vectors[i], shape);
     }
     return jw_broadcast_arrays(n, spread, grids);

@@ -68,22 +68,24 @@ jw_array shift_along(jw_array x, int axis, i64 shift, jw_array fill)
     return jw_where(kept, jw_roll(x, axis, shift), fill);
 }
 
+typedef enum { EDGE, REFLECT, WRAP } padding_rule;
+
 /* Which slice stands at each index, where index 0 is the first of `length`. */
-static jw_array copied_from(jw_array index, i64 length, jw_padding padding)
+static jw_array copied_from(jw_array index, i64 length, padding_rule padding)
 {
     i64 last = length - 1;
-    if (padding == JW_EDGE || last == 0)
+    if (padding == EDGE || last == 0)
         return jw_clip(index, 0, last);
-    if (padding == JW_WRAP)
+    if (padding == WRAP)
         return jw_remainder(index, length);
     return jw_abs(jw_sub(jw_remainder(jw_add(index, last), 2 * last), last));
 }
 
-static jw_array pad_by(jw_array x, int axis, i64 before, i64 after, jw_padding padding)
+static jw_array pad_by(jw_array x, int axis, i64 before, i64 after, padding_rule padding)
 {
     jw_shape shape;
     const node *value = array_to_pad(x, &axis, before, after, &shape);
-    if (!value || check_choice(padding, JW_WRAP, "jw_padding") != JW_OK)
+    if (!value)
         return failure();
     i64 length = value->dim[axis], total = shape.dim[axis];
     if (length == 0 && total > 0)
@@ -94,10 +96,22 @@ static jw_array pad_by(jw_array x, int axis, i64 before, i64 after, jw_padding p
     return take(x, (selection){as_dtype(sources, position_dtype(size_of(value))), only_axis(axis)});
 }
 
-jw_array jw_pad_by(jw_array x, int axis, int64_t before, int64_t after, jw_padding padding)
+jw_array jw_pad_edge(jw_array x, int axis, int64_t before, int64_t after)
 {
     enter(__func__);
-    return leave(pad_by(x, axis, before, after, padding));
+    return leave(pad_by(x, axis, before, after, EDGE));
+}
+
+jw_array jw_pad_reflect(jw_array x, int axis, int64_t before, int64_t after)
+{
+    enter(__func__);
+    return leave(pad_by(x, axis, before, after, REFLECT));
+}
+
+jw_array jw_pad_wrap(jw_array x, int axis, int64_t before, int64_t after)
+{
+    enter(__func__);
+    return leave(pad_by(x, axis, before, after, WRAP));
 }
 
 /* ---- Joining ---- */

@@ -74,6 +74,8 @@ jw_array jw_end_with(jw_scope scope, jw_array x)
     return leave(handle_find(x)->scope == caller.frame ? x : jw_copy(x));
 }
 
+jw_array jw_none(void) { return (jw_array){0}; }
+
 static jw_array copy(node *value, jw_array of)
 {
     return derived(value, (derivation){.kind = DERIVED_BY_COPY}, 1, &of);
@@ -97,7 +99,7 @@ jw_array jw_keep(jw_array x)
 void jw_release(jw_array x)
 {
     enter(__func__);
-    if (x.id && handle_value(x))
+    if (x.id && !is_error_value(x) && handle_value(x))
         handle_release(x);
     leave_status(JW_OK);
 }

@@ -50,7 +50,7 @@ jw_status jw_pinned_free(void *memory)
 static jw_status check_pool(jw_pool kind)
 {
     TRY(check_not_a_fork());
-    return check_choice(kind, JW_POOL_PINNED, "jw_pool");
+    return check_choice(kind, JW_POOL_DEVICE, JW_POOL_PINNED, "jw_pool");
 }
 
 static int64_t counter_of(const pool *self, const char *name)

@@ -83,6 +83,8 @@ selection select_along_axis(jw_array x, jw_array indices, int axis);
 jw_status selected_shape(jw_shape *shape, const node *x, selection chosen);
 jw_array take(jw_array x, selection chosen);
 
+jw_status op_for_combining(jw_combine how, opcode *op);
+
 /* `op` is OP_add, OP_minimum, OP_maximum, or OP_scatter to overwrite. This checks the values. */
 jw_array combine(opcode op, jw_array x, selection chosen, jw_array values);
 

@@ -55,3 +55,17 @@ int64_t jw_counter(const char *name)
 }
 
 const char *jw_version(void) { return JITWELD_VERSION; }
+
+int jw_rank(jw_array x)
+{
+    enter(__func__);
+    int rank = (int)jw_shape_of(x).rank;
+    leave_status(JW_OK);
+    return rank;
+}
+
+jw_status jw_status_of(jw_array x)
+{
+    enter(__func__);
+    return leave_status(handle_status(x));
+}

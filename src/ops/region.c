@@ -82,7 +82,7 @@ jw_status jw_region_free(jw_region name)
 
 static bool conflicts(claim a, claim b)
 {
-    return (a.access != JW_READ || b.access != JW_READ) && a.count && b.count &&
+    return (a.access != JW_ACCESS_READ || b.access != JW_ACCESS_READ) && a.count && b.count &&
            a.first < b.first + b.count && b.first < a.first + a.count;
 }
 
@@ -93,7 +93,7 @@ static jw_status stake(region *self, claim wanted)
         if (conflicts(wanted, held))
             return fail(JW_ERR_BUSY,
                         "the %" PRId64 " elements from %" PRId64 " are acquired for %s", held.count,
-                        held.first, held.access == JW_READ ? "reading" : "writing");
+                        held.first, held.access == JW_ACCESS_READ ? "reading" : "writing");
     }
     if (!PUSH(self->claims, wanted))
         return JW_ERR_MEMORY;
@@ -188,7 +188,7 @@ static jw_status refresh_host(region *self, byte_span span)
 /* An overwriter needs only the blocks at its ends, which it shares with other elements. */
 static jw_status fetch(region *self, byte_span span, jw_access access)
 {
-    if (access != JW_OVERWRITE || span.start == span.end)
+    if (access != JW_ACCESS_OVERWRITE || span.start == span.end)
         return refresh_host(self, span);
     if (span.start % BLOCK_BYTES != 0)
         TRY(refresh_host(self, (byte_span){span.start, span.start + 1}));
@@ -202,7 +202,7 @@ static jw_status ready_host(region *self, byte_span span, jw_access access)
 {
     TRY(fetch(self, span, access));
     TRY(marks_wait(self->last_download));
-    if (access == JW_READ)
+    if (access == JW_ACCESS_READ)
         return JW_OK;
     TRY(marks_wait(self->last_upload));
     blocks_set(&self->blocks, span, HOST_NEWER);
@@ -213,7 +213,7 @@ static jw_status acquire(region *self, claim wanted, void **address)
 {
     i64 size = size_of(value_of(self));
     size_t width = dtypes[value_of(self)->dtype].size;
-    TRY(check_choice(wanted.access, JW_OVERWRITE, "jw_access"));
+    TRY(check_choice(wanted.access, JW_ACCESS_READ, JW_ACCESS_OVERWRITE, "jw_access"));
     if (wanted.first < 0 || wanted.count < 0 || wanted.count > size - wanted.first)
         return fail(JW_ERR_ARG, "a region of %" PRId64 " elements has no %" PRId64 " from %" PRId64,
                     size, wanted.count, wanted.first);
@@ -262,7 +262,7 @@ static jw_status unclaim_whole(region *self, jw_status outcome)
 jw_array jw_region_array(jw_region name)
 {
     enter(__func__);
-    region *self = claimed_whole(name, JW_READ);
+    region *self = claimed_whole(name, JW_ACCESS_READ);
     bool current = self && unclaim_whole(self, refresh_device(self, __func__)) == JW_OK;
     return leave(current ? handle_for(value_of(self)) : failure());
 }
@@ -282,7 +282,7 @@ static jw_status set_slice(region *self, jw_array x, size_t n, const jw_range *r
 jw_status jw_region_set_slice_n(jw_region name, jw_array value, size_t n, const jw_range *ranges)
 {
     enter("jw_region_set_slice");
-    region *self = claimed_whole(name, JW_WRITE);
+    region *self = claimed_whole(name, JW_ACCESS_WRITE);
     return leave_status(self ? unclaim_whole(self, set_slice(self, value, n, ranges))
                              : error_latest_status());
 }

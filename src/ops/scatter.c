@@ -68,15 +68,20 @@ jw_array combine(opcode op, jw_array x, selection chosen, jw_array values)
                     target->dtype);
 }
 
+jw_status op_for_combining(jw_combine how, opcode *op)
+{
+    static const opcode in_order[] = {OP_scatter, OP_add, OP_minimum, OP_maximum, OP_mul};
+    TRY(check_choice(how, JW_COMBINE_SET, JW_COMBINE_MUL, "jw_combine"));
+    *op = in_order[how - JW_COMBINE_SET];
+    return JW_OK;
+}
+
 static jw_array combine_by(jw_combine how, jw_array x, selection chosen, jw_array values)
 {
-    static const opcode op_for[] = {
-        [JW_SET] = OP_scatter, [JW_ADD] = OP_add, [JW_MIN] = OP_minimum, [JW_MAX] = OP_maximum};
-    if (how == JW_MUL)
-        return error_value(fail(JW_ERR_ARG, "a scatter cannot combine by JW_MUL"));
-    if (check_choice(how, JW_MAX, "jw_combine") != JW_OK)
-        return failure();
-    return combine(op_for[how], x, chosen, values);
+    opcode op;
+    if (how == JW_COMBINE_MUL)
+        return error_value(fail(JW_ERR_ARG, "a scatter cannot combine by JW_COMBINE_MUL"));
+    return op_for_combining(how, &op) == JW_OK ? combine(op, x, chosen, values) : failure();
 }
 
 jw_array(jw_scatter)(jw_array x, jw_array indices, int axis, jw_combine how, jw_array values)

@@ -5,12 +5,13 @@
 static node *if_before(node *sorted, node *probe, node *values, jw_side side, node *yes, node *no)
 {
     node *element = elements_at(probe, sorted);
-    node *low = side == JW_LEFT ? values : element, *high = side == JW_LEFT ? element : values;
+    node *low = side == JW_SIDE_LEFT ? values : element,
+         *high = side == JW_SIDE_LEFT ? element : values;
     node *ordered = apply(OP_le, low, high, NULL);
     if (is_float(sorted->dtype))
         ordered = apply(OP_bitwise_or, ordered, apply(OP_isnan, high, NULL, NULL), NULL);
-    return side == JW_LEFT ? apply(OP_select, ordered, no, yes)
-                           : apply(OP_select, ordered, yes, no);
+    return side == JW_SIDE_LEFT ? apply(OP_select, ordered, no, yes)
+                                : apply(OP_select, ordered, yes, no);
 }
 
 /* Every element takes the same steps: the answer stays within [first, first + length]. */
@@ -43,7 +44,7 @@ static bool meet(node **haystack, node **needles)
 static node *search(node *sorted, node *values, jw_side side)
 {
     if (!meet(&sorted, &values) || check_rank(sorted, 1, 1, "the sorted array") != JW_OK ||
-        check_choice(side, JW_RIGHT, "jw_side") != JW_OK)
+        check_choice(side, JW_SIDE_LEFT, JW_SIDE_RIGHT, "jw_side") != JW_OK)
         return NULL;
     return cast(insertion_points(sorted, values, side), JW_I64);
 }
@@ -62,7 +63,7 @@ static node *is_among(node *x, node *sorted)
     if (size_of(sorted) == 0)
         return constant(JW_BOOL, shape_of(x), 0, x->device);
     node *nearest =
-        apply_integer(OP_minimum, insertion_points(sorted, x, JW_LEFT), size_of(sorted) - 1);
+        apply_integer(OP_minimum, insertion_points(sorted, x, JW_SIDE_LEFT), size_of(sorted) - 1);
     return apply(OP_eq, elements_at(nearest, sorted), x, NULL);
 }
 

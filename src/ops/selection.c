@@ -15,7 +15,7 @@ static jw_array repeated_positions(jw_array counts)
     if (read_integer(slice_along(totals, 0, size_of(each) - 1, 1, 1), &shape.dim[0]) != JW_OK)
         return failure();
     node *results = iota(each->dtype, extents_of(&shape), each->device);
-    return handle_for(insertion_points(array_of(totals), results, JW_RIGHT));
+    return handle_for(insertion_points(array_of(totals), results, JW_SIDE_RIGHT));
 }
 
 jw_array true_positions(jw_array mask)

@@ -104,7 +104,7 @@ typedef jw_array row_sorter(jw_array x, node *value, jw_order order);
 static jw_array sort_along(row_sorter *sort_rows, jw_array x, int axis, jw_order order)
 {
     node *value = array_with_axis(x, &axis);
-    if (!value || check_choice(order, JW_DESCENDING, "jw_order") != JW_OK ||
+    if (!value || check_choice(order, JW_ASCENDING, JW_DESCENDING, "jw_order") != JW_OK ||
         check_sortable(size_of(value)) != JW_OK)
         return failure();
     if (axis == value->rank - 1)

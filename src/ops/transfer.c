@@ -122,7 +122,7 @@ static node *start_upload(jw_dtype dtype, const jw_shape *shape, const void *dat
     return cast(self, dtype);
 }
 
-jw_array jw_upload(jw_dtype dtype, jw_shape shape, const void *data, size_t bytes)
+jw_array jw_from_host_async(jw_dtype dtype, jw_shape shape, const void *data, size_t bytes)
 {
     enter(__func__);
     return leave(handle_for(start_upload(dtype, &shape, data, bytes)));
@@ -148,12 +148,12 @@ jw_status jw_to_host(jw_array x, jw_dtype dtype, void *out, size_t bytes)
 static jw_status start_download(node *value, void *out)
 {
     stream *on;
-    TRY(make_readable(value, "jw_download", &on));
+    TRY(make_readable(value, "jw_to_host_async", &on));
     return size_of(value) ? enqueue_download(on, out, value->buffer->memory, bytes_of(value))
                           : JW_OK;
 }
 
-jw_status jw_download(jw_array x, jw_dtype dtype, void *out, size_t bytes)
+jw_status jw_to_host_async(jw_array x, jw_dtype dtype, void *out, size_t bytes)
 {
     enter(__func__);
     node *value = for_host(x, dtype, out, bytes);

@@ -146,7 +146,7 @@ index_run indices_picked(jw_range range, i64 length)
 static node *slice_by_range(node *x, int axis, jw_range range, derivation *how)
 {
     if (range.step == 0) {
-        fail(JW_ERR_ARG, "the range for axis %d has step 0", axis);
+        fail(JW_ERR_ARG, "the range for axis %d has step 0; make ranges with jw_span", axis);
         return NULL;
     }
     index_run indices = indices_picked(range, x->dim[axis]);

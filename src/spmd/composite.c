@@ -58,7 +58,7 @@ static jw_status set_part(composite *self, int rank, jw_array x)
     return set_on(self->group->workers[rank].device, &self->parts[rank], x);
 }
 
-jw_status jw_set_part(jw_composite name, int rank, jw_array x)
+jw_status jw_composite_set_part(jw_composite name, int rank, jw_array x)
 {
     enter(__func__);
     composite *self = in_use(&composite_kind, name.id);
@@ -74,7 +74,7 @@ static jw_array part(const composite *self, int rank)
     return handle_for(handle_value(self->parts[rank]));
 }
 
-jw_array jw_part(jw_composite name, int rank)
+jw_array jw_composite_part(jw_composite name, int rank)
 {
     enter(__func__);
     const composite *self = object_find(&composite_kind, name.id);
@@ -117,14 +117,14 @@ static jw_composite leave_with_filled(composite *self, jw_status status, const c
     return (jw_composite){leave_with_id(self)};
 }
 
-jw_composite jw_split(jw_group name, jw_array x, int axis)
+jw_composite jw_composite_split(jw_group name, jw_array x, int axis)
 {
     enter(__func__);
     composite *self = composite_new(name);
     return leave_with_filled(self, self ? split(self, x, axis) : JW_OK, __func__);
 }
 
-jw_composite jw_replicate(jw_group name, jw_array x)
+jw_composite jw_composite_replicate(jw_group name, jw_array x)
 {
     enter(__func__);
     composite *self = composite_new(name);
@@ -145,7 +145,7 @@ static jw_array join(const composite *self, int axis)
     return whole;
 }
 
-jw_array jw_join(jw_composite name, int axis)
+jw_array jw_composite_join(jw_composite name, int axis)
 {
     enter(__func__);
     const composite *self = in_use(&composite_kind, name.id);

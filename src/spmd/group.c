@@ -226,11 +226,11 @@ static jw_status run(group *self, program_call call)
 {
     if (!call.function)
         return fail(JW_ERR_ARG, "the function is NULL");
-    TRY(evaluate_with_variables(NULL, "jw_run"));
+    TRY(evaluate_with_variables(NULL, "jw_group_run"));
     return dispatch(self, call_and_wait, &call);
 }
 
-jw_status jw_run(jw_group name, jw_worker_function *function, void *context)
+jw_status jw_group_run(jw_group name, jw_worker_function *function, void *context)
 {
     enter(__func__);
     group *self = group_named(name);
@@ -256,7 +256,7 @@ int jw_group_size(jw_group name)
     return size;
 }
 
-int jw_failed_rank(jw_group name)
+int jw_group_failed_rank(jw_group name)
 {
     enter(__func__);
     const group *self = group_named(name);

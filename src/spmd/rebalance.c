@@ -54,7 +54,7 @@ static double imbalance(const group *self)
     return total > 0 ? most * self->size / total : 1;
 }
 
-double jw_imbalance(jw_group name)
+double jw_group_imbalance(jw_group name)
 {
     enter(__func__);
     const group *self = group_named(name);
@@ -177,7 +177,7 @@ static jw_status carry_out(migration work, i64 *moves)
     return status;
 }
 
-int64_t jw_rebalance(jw_group name)
+int64_t jw_group_rebalance(jw_group name)
 {
     i64 moves = -1;
     enter(__func__);

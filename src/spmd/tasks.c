@@ -170,7 +170,7 @@ static bool next_round_is_measured(roster *self)
 
 static jw_status run_round(group *self)
 {
-    TRY(evaluate_with_variables(NULL, "jw_run_tasks"));
+    TRY(evaluate_with_variables(NULL, "jw_group_run_tasks"));
     TRY(check_not_busy(self));
     bool measured = next_round_is_measured(&self->roster);
     if (measured)
@@ -179,7 +179,7 @@ static jw_status run_round(group *self)
     return measured ? line_up(self) : JW_OK;
 }
 
-jw_status jw_run_tasks(jw_group name)
+jw_status jw_group_run_tasks(jw_group name)
 {
     enter(__func__);
     group *self = group_named(name);
@@ -194,7 +194,7 @@ static jw_status measure_every(group *self, i64 rounds)
     return JW_OK;
 }
 
-jw_status jw_measure_every(jw_group name, int64_t rounds)
+jw_status jw_group_measure_every(jw_group name, int64_t rounds)
 {
     enter(__func__);
     group *self = group_named(name);

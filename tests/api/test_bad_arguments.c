@@ -4,7 +4,6 @@
 
 #define UNKNOWN_DTYPE ((jw_dtype)99)
 #define TWO_TO(n) (INT64_C(1) << (n))
-#define NONE ((jw_array){0})
 #define WINDOW(...) (&(jw_window){sizeof(jw_window), __VA_ARGS__})
 
 #define ones(...) jw_ones(JW_F32, jw_dims(__VA_ARGS__))
@@ -66,12 +65,14 @@ TEST(matrices_and_grids)
     assert_refused(jw_triu(scalar(), 0), JW_ERR_SHAPE, "jw_triu", "()");
     assert_fails(jw_meshgrid(2, vectors, (jw_indexing)7, grids), JW_ERR_ARG, "jw_meshgrid", "7");
     assert_all_errors(grids, 2);
-    assert_fails(jw_meshgrid(COUNT(vectors), vectors, JW_IJ, grids), JW_ERR_LIMIT, "jw_meshgrid");
+    assert_fails(jw_meshgrid(COUNT(vectors), vectors, JW_INDEXING_IJ, grids), JW_ERR_LIMIT,
+                 "jw_meshgrid");
     assert_all_errors(grids, COUNT(grids));
-    assert_fails(jw_meshgrid(2, NULL, JW_IJ, grids), JW_ERR_ARG, "jw_meshgrid", "NULL");
-    assert_fails(jw_meshgrid(2, vectors, JW_IJ, NULL), JW_ERR_ARG, "jw_meshgrid", "NULL");
+    assert_fails(jw_meshgrid(2, NULL, JW_INDEXING_IJ, grids), JW_ERR_ARG, "jw_meshgrid", "NULL");
+    assert_fails(jw_meshgrid(2, vectors, JW_INDEXING_IJ, NULL), JW_ERR_ARG, "jw_meshgrid", "NULL");
     vectors[1] = ones(2, 3);
-    assert_fails(jw_meshgrid(2, vectors, JW_XY, grids), JW_ERR_SHAPE, "jw_meshgrid", "(2, 3)");
+    assert_fails(jw_meshgrid(2, vectors, JW_INDEXING_XY, grids), JW_ERR_SHAPE, "jw_meshgrid",
+                 "(2, 3)");
     assert_all_errors(grids, 2);
 }
 
@@ -89,7 +90,7 @@ TEST(an_empty_array_may_have_a_very_long_axis)
     jw_array x = ones(0, TWO_TO(40));
     assert_shape(jw_tril(x, TWO_TO(35)), 0, TWO_TO(40));
     assert_shape(jw_concat(1, x, x), 0, TWO_TO(41));
-    assert_shape(jw_pad_by(x, 1, 1, 0, JW_WRAP), 0, TWO_TO(40) + 1);
+    assert_shape(jw_pad_wrap(x, 1, 1, 0), 0, TWO_TO(40) + 1);
     assert_shape(jw_argsort(x, 1, JW_ASCENDING), 0, TWO_TO(40));
     assert_shape(jw_cumsum(x, 1), 0, TWO_TO(40));
     assert_shape(jw_nonzero(x), 2, 0);
@@ -123,11 +124,12 @@ TEST(axes_must_exist)
     assert_refused(jw_concat(0, scalar(), scalar()), JW_ERR_ARG, "jw_concat", "()");
     assert_refused(jw_stack(3, x, x), JW_ERR_ARG, "jw_stack", "3");
     assert_refused(jw_pad(x, 7, 1, 1, 0), JW_ERR_ARG, "jw_pad", "7");
-    assert_refused(jw_pad_by(x, -3, 1, 1, JW_EDGE), JW_ERR_ARG, "jw_pad_by", "-3");
+    assert_refused(jw_pad_edge(x, -3, 1, 1), JW_ERR_ARG, "jw_pad_edge", "-3");
     assert_refused(jw_repeat(x, 2, INT32_MAX), JW_ERR_ARG, "jw_repeat", "2147483647");
     assert_refused(jw_take_along_axis(x, at, 2), JW_ERR_ARG, "jw_take_along_axis", "2");
-    assert_refused(jw_scatter(x, at, 2, JW_SET, 0), JW_ERR_ARG, "jw_scatter", "2");
-    assert_refused(jw_scatter_along_axis(x, at, 2, JW_SET, 0), JW_ERR_ARG, "jw_scatter_along_axis");
+    assert_refused(jw_scatter(x, at, 2, JW_COMBINE_SET, 0), JW_ERR_ARG, "jw_scatter", "2");
+    assert_refused(jw_scatter_along_axis(x, at, 2, JW_COMBINE_SET, 0), JW_ERR_ARG,
+                   "jw_scatter_along_axis");
     assert_refused(jw_cumsum(x, 2), JW_ERR_ARG, "jw_cumsum", "2");
     assert_refused(jw_cumprod(scalar(), 0), JW_ERR_ARG, "jw_cumprod", "()");
     assert_refused(jw_diff(x, 2, 0), JW_ERR_ARG, "jw_diff", "2");
@@ -142,7 +144,6 @@ TEST(axes_must_exist)
 TEST(enums_must_be_known)
 {
     jw_array x = ones(4), at = integers(0);
-    assert_refused(jw_pad_by(x, 0, 1, 1, (jw_padding)7), JW_ERR_ARG, "jw_pad_by", "7");
     assert_refused(jw_scatter(x, at, 0, (jw_combine)7, 0), JW_ERR_ARG, "jw_scatter", "7");
     assert_refused(jw_scatter_along_axis(x, at, 0, (jw_combine)-1, 0), JW_ERR_ARG,
                    "jw_scatter_along_axis");
@@ -198,9 +199,9 @@ TEST(padding_and_repeating)
     assert_refused(jw_pad(longest(), 0, 1, TWO_TO(59), 0), JW_ERR_LIMIT, "jw_pad");
     assert_refused(jw_pad(x, 0, 1, 1, ones(2)), JW_ERR_SHAPE, "jw_pad", "(2,)");
     assert_refused(jw_pad(VECTOR(JW_U8, 1), 0, 1, 1, -1), JW_ERR_DTYPE, "jw_pad", "-1");
-    assert_refused(jw_pad_by(x, 0, 0, INT64_MIN, JW_WRAP), JW_ERR_ARG, "jw_pad_by");
-    assert_refused(jw_pad_by(x, 0, INT64_MAX, 1, JW_WRAP), JW_ERR_ARG, "jw_pad_by");
-    assert_refused(jw_pad_by(ones(0), 0, 1, 0, JW_REFLECT), JW_ERR_SHAPE, "jw_pad_by", "(0,)");
+    assert_refused(jw_pad_wrap(x, 0, 0, INT64_MIN), JW_ERR_ARG, "jw_pad_wrap");
+    assert_refused(jw_pad_wrap(x, 0, INT64_MAX, 1), JW_ERR_ARG, "jw_pad_wrap");
+    assert_refused(jw_pad_reflect(ones(0), 0, 1, 0), JW_ERR_SHAPE, "jw_pad_reflect", "(0,)");
     assert_refused(jw_repeat(x, -1, 0), JW_ERR_ARG, "jw_repeat", "-1");
     assert_refused(jw_repeat(x, integers(2, -1, 2), 0), JW_ERR_ARG, "jw_repeat", "-1");
     assert_refused(jw_repeat(x, 1.5, 0), JW_ERR_DTYPE, "jw_repeat", "f32");
@@ -219,10 +220,13 @@ TEST(indices_and_masks)
     assert_refused(jw_take_along_axis(x, jw_zeros(JW_I32, jw_dims(2, 5)), 0), JW_ERR_SHAPE,
                    "jw_take_along_axis", "5");
     assert_refused(jw_take_along_axis(x, x, 0), JW_ERR_DTYPE, "jw_take_along_axis", "f32");
-    assert_refused(jw_scatter(x, every_row, 0, JW_SET, 0), JW_ERR_DTYPE, "jw_scatter", "bool");
-    assert_refused(jw_scatter(x, at, 0, JW_ADD, x), JW_ERR_SHAPE, "jw_scatter", "(4, 6)", "(2, 6)");
-    assert_refused(jw_scatter(ones(0), at, 0, JW_ADD, 1), JW_ERR_INDEX, "jw_scatter");
-    assert_refused(jw_scatter(VECTOR(JW_U8, 1, 2), at, 0, JW_SET, 300), JW_ERR_DTYPE, "300");
+    assert_refused(jw_scatter(x, every_row, 0, JW_COMBINE_SET, 0), JW_ERR_DTYPE, "jw_scatter",
+                   "bool");
+    assert_refused(jw_scatter(x, at, 0, JW_COMBINE_ADD, x), JW_ERR_SHAPE, "jw_scatter", "(4, 6)",
+                   "(2, 6)");
+    assert_refused(jw_scatter(ones(0), at, 0, JW_COMBINE_ADD, 1), JW_ERR_INDEX, "jw_scatter");
+    assert_refused(jw_scatter(VECTOR(JW_U8, 1, 2), at, 0, JW_COMBINE_SET, 300), JW_ERR_DTYPE,
+                   "300");
     assert_refused(jw_mask(x, x), JW_ERR_DTYPE, "jw_mask", "f32");
     assert_refused(jw_mask(x, jw_ones(JW_BOOL, jw_dims(6))), JW_ERR_SHAPE, "jw_mask", "(6,)");
     assert_refused(jw_mask(scalar(), every_row), JW_ERR_SHAPE, "jw_mask", "(4,)");
@@ -238,14 +242,14 @@ TEST(an_index_out_of_range_is_reported_by_the_next_wait)
         jw_array at = integers(0, 1, outside[i], 1);
         assert_fails(jw_to_host(jw_take_along_axis(x, at, 0), JW_F32, out, sizeof out),
                      JW_ERR_INDEX, "jw_to_host");
-        for (jw_combine how = JW_SET; how <= JW_MAX; how++)
+        for (jw_combine how = JW_COMBINE_SET; how <= JW_COMBINE_MAX; how++)
             assert_fails(jw_to_host(jw_scatter(x, at, 0, how, 9), JW_F32, out, sizeof out),
                          JW_ERR_INDEX, "jw_to_host");
     }
     jw_array looks_negative = VECTOR(JW_U64, UINT64_MAX);
-    assert_fails(
-        jw_to_host(jw_scatter_along_axis(x, looks_negative, 0, JW_SET, 9), JW_F32, out, sizeof out),
-        JW_ERR_INDEX, "jw_to_host");
+    assert_fails(jw_to_host(jw_scatter_along_axis(x, looks_negative, 0, JW_COMBINE_SET, 9), JW_F32,
+                            out, sizeof out),
+                 JW_ERR_INDEX, "jw_to_host");
     assert_values(x, JW_F32, 1, 2, 3, 4);
 }
 
@@ -256,18 +260,19 @@ TEST(sorting_and_counting)
     assert_shape(jw_diff(x, 0, INT64_MAX), 0, 6);
     assert_refused(jw_top_k(x, 0, 5), JW_ERR_ARG, "jw_top_k", "5", "4");
     assert_refused(jw_arg_top_k(x, 0, -1), JW_ERR_ARG, "jw_arg_top_k", "-1");
-    assert_refused(jw_searchsorted(x, 1, JW_LEFT), JW_ERR_SHAPE, "jw_searchsorted", "(4, 6)");
+    assert_refused(jw_searchsorted(x, 1, JW_SIDE_LEFT), JW_ERR_SHAPE, "jw_searchsorted", "(4, 6)");
     assert_refused(jw_isin(bins, VECTOR(JW_U64, 1)), JW_ERR_DTYPE, "jw_isin", "u64");
-    assert_refused(jw_bincount(ones(2), NONE, 0), JW_ERR_DTYPE, "jw_bincount", "f32");
-    assert_refused(jw_bincount(integers(3, -1), NONE, 0), JW_ERR_INDEX, "jw_bincount");
-    assert_refused(jw_bincount(integers(INT64_MAX), NONE, 0), JW_ERR_INDEX, "jw_bincount");
-    assert_refused(jw_bincount(VECTOR(JW_U64, UINT64_MAX), NONE, 0), JW_ERR_DTYPE, "jw_bincount");
-    assert_refused(jw_bincount(bins, NONE, INT64_MAX), JW_ERR_LIMIT, "jw_bincount");
-    assert_refused(jw_bincount(bins, NONE, -1), JW_ERR_ARG, "jw_bincount", "-1");
-    assert_refused(jw_bincount(bins, ones(3), 0), JW_ERR_SHAPE, "jw_bincount", "(2,)", "(3,)");
-    assert_refused(jw_histogram(x, NONE, ones(1)), JW_ERR_SHAPE, "jw_histogram", "1");
-    assert_refused(jw_histogram(x, NONE, x), JW_ERR_SHAPE, "jw_histogram", "(4, 6)");
-    assert_refused(jw_histogram(x, ones(6), bins), JW_ERR_SHAPE, "jw_histogram", "(6,)");
+    assert_refused(jw_bincount(ones(2), 0, JW_NONE), JW_ERR_DTYPE, "jw_bincount", "f32");
+    assert_refused(jw_bincount(integers(3, -1), 0, JW_NONE), JW_ERR_INDEX, "jw_bincount");
+    assert_refused(jw_bincount(integers(INT64_MAX), 0, JW_NONE), JW_ERR_INDEX, "jw_bincount");
+    assert_refused(jw_bincount(VECTOR(JW_U64, UINT64_MAX), 0, JW_NONE), JW_ERR_DTYPE,
+                   "jw_bincount");
+    assert_refused(jw_bincount(bins, INT64_MAX, JW_NONE), JW_ERR_LIMIT, "jw_bincount");
+    assert_refused(jw_bincount(bins, -1, JW_NONE), JW_ERR_ARG, "jw_bincount", "-1");
+    assert_refused(jw_bincount(bins, 0, ones(3)), JW_ERR_SHAPE, "jw_bincount", "(2,)", "(3,)");
+    assert_refused(jw_histogram(x, ones(1), JW_NONE), JW_ERR_SHAPE, "jw_histogram", "1");
+    assert_refused(jw_histogram(x, x, JW_NONE), JW_ERR_SHAPE, "jw_histogram", "(4, 6)");
+    assert_refused(jw_histogram(x, bins, ones(6)), JW_ERR_SHAPE, "jw_histogram", "(6,)");
 }
 
 TEST(what_cannot_be_stored_is_an_error)
@@ -352,9 +357,9 @@ TEST(foreign_memory)
     assert_refused(jw_allocate(JW_F32, jw_dims(2), NULL), JW_ERR_ARG, "jw_allocate", "NULL");
     assert_refused(jw_allocate(JW_F32, jw_dims(TWO_TO(59)), &memory), JW_ERR_MEMORY, "jw_allocate");
     assert_refused(jw_from_dlpack(NULL), JW_ERR_ARG, "jw_from_dlpack", "NULL");
-    assert_null(jw_borrow(NONE));
+    assert_null(jw_borrow(JW_NONE));
     assert_error(JW_ERR_HANDLE, "jw_borrow");
-    assert_null(jw_to_dlpack(NONE, NULL));
+    assert_null(jw_to_dlpack(JW_NONE, NULL));
     assert_error(JW_ERR_HANDLE, "jw_to_dlpack");
     assert_null(jw_cuda_stream((jw_device){0}));
     assert_error(JW_ERR_DEVICE, "jw_cuda_stream");
@@ -375,17 +380,17 @@ static void assert_refused_everywhere(jw_array bad, jw_status status)
         jw_moveaxis(bad, 0, 0), jw_flip(bad, JW_ALL), jw_expand_dims(bad, 0), jw_squeeze(bad, JW_ALL),
         jw_tile(bad, jw_dims(2)), jw_concat(0, bad, x), jw_concat(0, x, bad), jw_stack(0, bad, x),
         jw_stack(0, x, bad), jw_pad(bad, 0, 1, 1, 0), jw_pad(x, 0, 0, 0, bad),
-        jw_pad_by(bad, 0, 1, 1, JW_WRAP), jw_repeat(bad, 2, 0), jw_repeat(x, bad, 0),
+        jw_pad_wrap(bad, 0, 1, 1), jw_repeat(bad, 2, 0), jw_repeat(x, bad, 0),
         jw_take_along_axis(bad, at, 0), jw_take_along_axis(x, bad, 0),
-        jw_scatter(bad, at, 0, JW_SET, x), jw_scatter(x, bad, 0, JW_ADD, x),
-        jw_scatter(x, at, 0, JW_MIN, bad), jw_scatter_along_axis(bad, at, 0, JW_SET, x),
-        jw_scatter_along_axis(x, bad, 0, JW_ADD, x), jw_scatter_along_axis(x, at, 0, JW_MAX, bad),
+        jw_scatter(bad, at, 0, JW_COMBINE_SET, x), jw_scatter(x, bad, 0, JW_COMBINE_ADD, x),
+        jw_scatter(x, at, 0, JW_COMBINE_MIN, bad), jw_scatter_along_axis(bad, at, 0, JW_COMBINE_SET, x),
+        jw_scatter_along_axis(x, bad, 0, JW_COMBINE_ADD, x), jw_scatter_along_axis(x, at, 0, JW_COMBINE_MAX, bad),
         jw_mask(bad, both), jw_mask(x, bad), jw_with_mask(bad, both, x), jw_with_mask(x, bad, x),
         jw_with_mask(x, both, bad), jw_nonzero(bad), jw_sort(bad, 0, JW_ASCENDING),
         jw_argsort(bad, 0, JW_ASCENDING), jw_top_k(bad, 0, 1), jw_arg_top_k(bad, 0, 1),
-        jw_searchsorted(bad, x, JW_LEFT), jw_searchsorted(x, bad, JW_LEFT), jw_isin(bad, x),
-        jw_isin(x, bad), jw_unique(bad), jw_bincount(bad, x, 0), jw_bincount(at, bad, 0),
-        jw_histogram(bad, x, at), jw_histogram(x, bad, at), jw_histogram(x, x, bad),
+        jw_searchsorted(bad, x, JW_SIDE_LEFT), jw_searchsorted(x, bad, JW_SIDE_LEFT), jw_isin(bad, x),
+        jw_isin(x, bad), jw_unique(bad), jw_bincount(bad, 0, x), jw_bincount(at, 0, bad),
+        jw_histogram(bad, at, x), jw_histogram(x, at, bad), jw_histogram(x, bad, x),
         jw_tensordot(bad, x, 1, NULL, NULL), jw_tensordot(x, bad, 1, NULL, NULL),
         jw_vecdot(bad, x, 0), jw_vecdot(x, bad, 0), jw_conv2d(bad, image, NULL),
         jw_conv2d(image, bad, NULL), jw_max_pool2d(bad, 1, 1, NULL), jw_mean_pool2d(bad, 1, 1, NULL),
@@ -397,7 +402,7 @@ static void assert_refused_everywhere(jw_array bad, jw_status status)
     }
 
     jw_array several[4], pair[] = {x, bad};
-    assert_int_equal(jw_meshgrid(2, pair, JW_XY, several), status);
+    assert_int_equal(jw_meshgrid(2, pair, JW_INDEXING_XY, several), status);
     assert_all_errors(several, 2);
     assert_int_equal(jw_broadcast_arrays(2, pair, several), status);
     assert_all_errors(several, 2);
@@ -428,11 +433,11 @@ TEST(devices_must_not_be_mixed)
     assert_refused(jw_concat(0, x, far), JW_ERR_DEVICE, "jw_concat", "cpu", "cuda");
     assert_refused(jw_repeat(x, far_at, 0), JW_ERR_DEVICE, "jw_repeat");
     assert_refused(jw_take_along_axis(x, far_at, 0), JW_ERR_DEVICE, "jw_take_along_axis");
-    assert_refused(jw_scatter(x, far_at, 0, JW_ADD, x), JW_ERR_DEVICE, "jw_scatter");
-    assert_refused(jw_scatter(x, at, 0, JW_ADD, far), JW_ERR_DEVICE, "jw_scatter");
+    assert_refused(jw_scatter(x, far_at, 0, JW_COMBINE_ADD, x), JW_ERR_DEVICE, "jw_scatter");
+    assert_refused(jw_scatter(x, at, 0, JW_COMBINE_ADD, far), JW_ERR_DEVICE, "jw_scatter");
     assert_refused(jw_mask(x, jw_gt(far, 0)), JW_ERR_DEVICE, "jw_mask");
-    assert_refused(jw_searchsorted(x, far, JW_LEFT), JW_ERR_DEVICE, "jw_searchsorted");
-    assert_refused(jw_bincount(at, far, 0), JW_ERR_DEVICE, "jw_bincount");
+    assert_refused(jw_searchsorted(x, far, JW_SIDE_LEFT), JW_ERR_DEVICE, "jw_searchsorted");
+    assert_refused(jw_bincount(at, 0, far), JW_ERR_DEVICE, "jw_bincount");
 }
 
 TEST(results_stay_on_their_operands_device)
@@ -444,10 +449,10 @@ TEST(results_stay_on_their_operands_device)
     /* clang-format off */
     jw_array results[] = {
         jw_zeros_like(x), jw_full_like(x, 3), jw_tril(image, 0), jw_pad(x, 0, 1, 1, 0),
-        jw_pad_by(x, 0, 1, 1, JW_REFLECT), jw_repeat(x, 2, 0), jw_repeat(x, at, 0),
-        jw_scatter(x, at, 0, JW_SET, 1), jw_with_mask(x, jw_gt(x, 1), 0), jw_nonzero(x),
-        jw_searchsorted(jw_sort(x, 0, JW_ASCENDING), 1, JW_LEFT), jw_isin(x, x), jw_unique(x),
-        jw_bincount(at, NONE, 0), jw_histogram(x, NONE, jw_cumsum(x, 0)),
+        jw_pad_reflect(x, 0, 1, 1), jw_repeat(x, 2, 0), jw_repeat(x, at, 0),
+        jw_scatter(x, at, 0, JW_COMBINE_SET, 1), jw_with_mask(x, jw_gt(x, 1), 0), jw_nonzero(x),
+        jw_searchsorted(jw_sort(x, 0, JW_ASCENDING), 1, JW_SIDE_LEFT), jw_isin(x, x), jw_unique(x),
+        jw_bincount(at, 0, JW_NONE), jw_histogram(x, jw_cumsum(x, 0), JW_NONE),
         jw_conv2d(image, image, WINDOW(.padding = {1, 1})), jw_max_pool2d(image, 1, 2, NULL),
     };
     /* clang-format on */

@@ -41,6 +41,28 @@ TEST(later_ops_pass_an_error_value_on)
     assert_fails(jw_eval(y), JW_ERR_SHAPE, "jw_add");
 }
 
+TEST(an_error_value_is_still_an_error_once_the_thread_s_is_cleared)
+{
+    jw_array bad = failed_addition();
+    jw_error_clear();
+    assert_int_equal(jw_status_of(bad), JW_ERR_SHAPE);
+    assert_int_equal(jw_status_of(JW_NONE), JW_ERR_HANDLE);
+    assert_int_equal(jw_status_of(matrix(2, 2)), JW_OK);
+    jw_release(bad);
+    assert_ok(jw_error());
+    assert_int_equal(jw_rank(bad), -1);
+    assert_error(JW_ERR_SHAPE, "jw_rank", "an earlier call that failed");
+    assert_fails(jw_eval((jw_array){1}), JW_ERR_HANDLE, "0x1 is not an array's handle");
+}
+
+TEST(an_axis_and_the_enum_beside_it_cannot_be_swapped)
+{
+    jw_array x = matrix(2, 2), first = VECTOR(JW_I32, 0);
+    assert_int_equal(jw_rank(jw_slice(x, JW_WHOLE, JW_WHOLE)), 2);
+    assert_refused(jw_sort(x, JW_DESCENDING, 0), JW_ERR_ARG, "jw_sort");
+    assert_refused(jw_scatter(x, first, JW_COMBINE_ADD, 0, 5), JW_ERR_ARG, "jw_scatter");
+}
+
 TEST(the_first_error_is_kept_and_good_calls_still_work)
 {
     failed_addition();
@@ -255,6 +277,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(a_message_names_the_function_and_the_values),
         CASE(later_ops_pass_an_error_value_on),
+        CASE(an_error_value_is_still_an_error_once_the_thread_s_is_cleared),
+        CASE(an_axis_and_the_enum_beside_it_cannot_be_swapped),
         CASE(the_first_error_is_kept_and_good_calls_still_work),
         CASE(the_handler_hears_each_remembered_error_once),
         CASE(a_failed_call_changes_nothing),

@@ -50,7 +50,7 @@ TEST(joining_padding_and_searching_fuse)
     jw_array x = stored(jw_dims(8, 8)), edges = VECTOR(JW_F32, -1, 0, 1);
     jw_array joined = jw_concat(0, jw_neg(x), jw_tril(x, 0), jw_flip(x, JW_ALL));
     assert_int_equal(launches_to_evaluate(jw_exp(jw_pad(joined, 1, 2, 3, 0))), 1);
-    assert_int_equal(launches_to_evaluate(jw_searchsorted(edges, jw_sin(x), JW_LEFT)), 1);
+    assert_int_equal(launches_to_evaluate(jw_searchsorted(edges, jw_sin(x), JW_SIDE_LEFT)), 1);
     assert_int_equal(launches_to_evaluate(jw_neg(jw_max_pool2d(jw_abs(x), 2, 2, NULL))), 1);
 }
 

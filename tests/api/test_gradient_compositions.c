@@ -22,7 +22,7 @@ static jw_array outer_slices(jw_array x)
 static jw_array grid_product(jw_array a, jw_array b)
 {
     jw_array grids[2];
-    assert_ok(jw_meshgrid(2, (jw_array[]){a, b}, JW_XY, grids));
+    assert_ok(jw_meshgrid(2, (jw_array[]){a, b}, JW_INDEXING_XY, grids));
     return jw_mul(grids[0], grids[1]);
 }
 
@@ -42,9 +42,9 @@ FUNCTION(concat_many,    jw_concat(0, a, b, a, a, b, a, b, b, a, b, a, a, b, a, 
 FUNCTION(stack,          jw_stack(-1, a, b, a))
 FUNCTION(unstack,        outer_slices(a))
 FUNCTION(pad,            jw_pad(a, 1, 2, 1, b))
-FUNCTION(pad_by_edge,    jw_pad_by(a, 0, 2, 4, JW_EDGE))
-FUNCTION(pad_by_mirror,  jw_pad_by(a, 0, 2, 7, JW_REFLECT))
-FUNCTION(pad_by_wrap,    jw_pad_by(a, -1, 5, 1, JW_WRAP))
+FUNCTION(pad_by_edge,    jw_pad_edge(a, 0, 2, 4))
+FUNCTION(pad_by_mirror,  jw_pad_reflect(a, 0, 2, 7))
+FUNCTION(pad_by_wrap,    jw_pad_wrap(a, -1, 5, 1))
 FUNCTION(repeat,         jw_repeat(a, 3, 0))
 FUNCTION(repeat_each,    jw_repeat(a, VECTOR(JW_I32, 2, 0, 3), 1))
 FUNCTION(tile,           jw_tile(a, jw_dims(2, 1, 3)))
@@ -57,14 +57,14 @@ FUNCTION(meshgrid,       grid_product(a, b))
 FUNCTION(broadcast_both, broadcast_product(a, b))
 
 FUNCTION(take_along,     jw_take_along_axis(a, columns(), 1))
-FUNCTION(scatter_set,    jw_scatter(a, rows(), 0, JW_SET, b))
-FUNCTION(scatter_add,    jw_scatter(a, rows(), 0, JW_ADD, b))
-FUNCTION(scatter_min,    jw_scatter(a, rows(), 0, JW_MIN, b))
-FUNCTION(scatter_max,    jw_scatter(a, rows(), 0, JW_MAX, b))
-FUNCTION(set_along,      jw_scatter_along_axis(a, columns(), 1, JW_SET, b))
-FUNCTION(add_along,      jw_scatter_along_axis(a, columns(), 1, JW_ADD, b))
-FUNCTION(min_along,      jw_scatter_along_axis(a, columns(), 1, JW_MIN, b))
-FUNCTION(max_along,      jw_scatter_along_axis(a, columns(), 1, JW_MAX, b))
+FUNCTION(scatter_set,    jw_scatter(a, rows(), 0, JW_COMBINE_SET, b))
+FUNCTION(scatter_add,    jw_scatter(a, rows(), 0, JW_COMBINE_ADD, b))
+FUNCTION(scatter_min,    jw_scatter(a, rows(), 0, JW_COMBINE_MIN, b))
+FUNCTION(scatter_max,    jw_scatter(a, rows(), 0, JW_COMBINE_MAX, b))
+FUNCTION(set_along,      jw_scatter_along_axis(a, columns(), 1, JW_COMBINE_SET, b))
+FUNCTION(add_along,      jw_scatter_along_axis(a, columns(), 1, JW_COMBINE_ADD, b))
+FUNCTION(min_along,      jw_scatter_along_axis(a, columns(), 1, JW_COMBINE_MIN, b))
+FUNCTION(max_along,      jw_scatter_along_axis(a, columns(), 1, JW_COMBINE_MAX, b))
 FUNCTION(mask,           jw_mask(a, jw_gt(a, 0)))
 FUNCTION(mask_rows,      jw_mask(a, chosen()))
 FUNCTION(with_mask,      jw_with_mask(a, chosen(), b))
@@ -77,8 +77,8 @@ FUNCTION(sort_down,      jw_sort(a, -1, JW_DESCENDING))
 FUNCTION(top_k,          jw_top_k(a, 1, 2))
 FUNCTION(unique,         jw_unique(a))
 FUNCTION(unique_copies,  jw_unique(jw_concat(0, a, a)))
-FUNCTION(bincount,       jw_bincount(bins(), a, 0))
-FUNCTION(histogram,      jw_histogram(bins(), a, edges()))
+FUNCTION(bincount,       jw_bincount(bins(), 0, a))
+FUNCTION(histogram,      jw_histogram(bins(), edges(), a))
 
 FUNCTION(tensordot,      jw_tensordot(a, b, 2, (int[]){2, 0}, (int[]){0, 2}))
 FUNCTION(outer,          jw_tensordot(a, b, 0, NULL, NULL))
@@ -223,7 +223,7 @@ TEST(ties_split_evenly)
 {
     jw_array x = VECTOR(JW_F64, 5, 1), values = VECTOR(JW_F64, 5, 5, 2, 5);
     jw_begin_grad();
-    jw_array greatest = jw_scatter(x, jw_zeros(JW_I32, jw_dims(4)), 0, JW_MAX, values);
+    jw_array greatest = jw_scatter(x, jw_zeros(JW_I32, jw_dims(4)), 0, JW_COMBINE_MAX, values);
     assert_values(gradient_of_sum(greatest, x), JW_F64, 0.25, 1);
     assert_values(gradient_of_sum(greatest, values), JW_F64, 0.25, 0.25, 0, 0.25);
 

@@ -190,6 +190,13 @@ TEST(a_gradient_needs_a_gradient_scope)
     assert_refused(result, JW_ERR_ARG, "jw_grad", "scope");
 }
 
+TEST(a_loss_from_before_the_scope_is_refused)
+{
+    jw_array x = VECTOR(JW_F32, 1, 2), y = jw_sum(jw_square(x), JW_ALL), gradient;
+    jw_begin_grad();
+    assert_fails(jw_grad(y, 1, &x, &gradient), JW_ERR_ARG, "after jw_begin_grad");
+}
+
 TEST(a_gradient_needs_one_float_and_float_arrays)
 {
     jw_array x[] = {VECTOR(JW_F32, 1, 2), VECTOR(JW_I32, 1, 2)}, results[2];
@@ -222,6 +229,7 @@ int main(void)
         CASE(derivatives_go_to_any_order),
         CASE(a_gradient_flows_back_across_devices),
         CASE(a_gradient_needs_a_gradient_scope),
+        CASE(a_loss_from_before_the_scope_is_refused),
         CASE(a_gradient_needs_one_float_and_float_arrays),
     };
     return RUN_TESTS(tests);

@@ -113,7 +113,7 @@ static void be_refused_what_needs_threads(void)
     REQUIRE(jw_sync() == JW_ERR_DEVICE);
     REQUIRE(jw_when_done(busy_stream, JW_NO_INBOX, do_nothing, NULL) == JW_ERR_DEVICE);
     REQUIRE(jw_when_ready(0, NULL, JW_NO_INBOX, do_nothing, NULL) == JW_ERR_DEVICE);
-    REQUIRE(jw_run(idle_group, idle, NULL) == JW_ERR_DEVICE);
+    REQUIRE(jw_group_run(idle_group, idle, NULL) == JW_ERR_DEVICE);
     REQUIRE(jw_group_free(idle_group) == JW_ERR_DEVICE);
     REQUIRE(!jw_group_new(1, NULL).id && !jw_stream_new(jw_current_device()).id);
 }
@@ -123,7 +123,7 @@ static int fork_with_work_in_flight(const char *tier)
     setenv("JITWELD_JIT", tier, true);
     leave_work_in_flight();
     in_forked_child(be_refused_what_needs_threads);
-    return jw_sync() || jw_run(idle_group, idle, NULL);
+    return jw_sync() || jw_group_run(idle_group, idle, NULL);
 }
 
 static const char *tier_to_fork_on(void) { return compiles_every_kernel() ? "async" : "off"; }

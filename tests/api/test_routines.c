@@ -74,7 +74,7 @@ TEST(a_scatter_adds_runs_of_every_length)
         const double *where = doubles_of(indices), *what = doubles_of(values);
         for (int64_t at = 0; at < count * width; at++)
             want[(int64_t)where[at / width] * width + at % width] += what[at];
-        assert_all_equal(jw_scatter(x, indices, 0, JW_ADD, values), want);
+        assert_all_equal(jw_scatter(x, indices, 0, JW_COMBINE_ADD, values), want);
         start_afresh();
     }
 }
@@ -104,7 +104,7 @@ TEST(a_scatter_of_many_floats_is_exact_and_keeps_special_values)
             values.at[i + k * BINS] = k < 3 ? bins[i].values[k] : -0.0F;
     }
     jw_array indices = jw_remainder(jw_arange(JW_I64, VALUES), BINS);
-    assert_same(jw_scatter(upload(old), indices, 0, JW_ADD, upload(values)), want);
+    assert_same(jw_scatter(upload(old), indices, 0, JW_COMBINE_ADD, upload(values)), want);
 }
 
 TEST(a_scatter_of_floats_that_all_meet_does_not_overflow)
@@ -114,7 +114,7 @@ TEST(a_scatter_of_floats_that_all_meet_does_not_overflow)
     for (int exponent = -140; exponent < 100; exponent++) {
         jw_scope scope = jw_begin();
         double value = ldexpf(-0x1.fffffep0F, exponent);
-        jw_array sums = jw_scatter(jw_zeros(JW_F32, jw_dims(BINS)), at, 0, JW_ADD, value);
+        jw_array sums = jw_scatter(jw_zeros(JW_F32, jw_dims(BINS)), at, 0, JW_COMBINE_ADD, value);
         assert_near(jw_item(jw_slice(sums, jw_span(0, 1))), VALUES * value, 0);
         jw_end(scope);
     }
@@ -123,8 +123,8 @@ TEST(a_scatter_of_floats_that_all_meet_does_not_overflow)
 TEST(a_scatter_of_integers_counts_every_one)
 {
     jw_array bins = jw_remainder(jw_arange(JW_I32, 300000), 5000);
-    assert_values(jw_unique(jw_bincount(bins, (jw_array){0}, 0)), JW_I64, 60);
-    assert_values(jw_unique(jw_bincount(bins, jw_full_like(bins, -3), 0)), JW_I64, -180);
+    assert_values(jw_unique(jw_bincount(bins, 0, (jw_array){0})), JW_I64, 60);
+    assert_values(jw_unique(jw_bincount(bins, 0, jw_full_like(bins, -3))), JW_I64, -180);
 }
 
 TEST(a_scatter_into_a_variable_costs_no_copy_of_it)
@@ -133,7 +133,7 @@ TEST(a_scatter_into_a_variable_costs_no_copy_of_it)
     jw_array rows = VECTOR(JW_I32, 7, -1, 7);
     int64_t before = jw_counter("live_bytes");
     configure("memory_limit", "9M");
-    assert_ok(jw_set(&table, jw_scatter(table, rows, 0, JW_SET, 2)));
+    assert_ok(jw_set(&table, jw_scatter(table, rows, 0, JW_COMBINE_SET, 2)));
     assert_near(jw_item(jw_sum(table, JW_ALL)), 2 * 2 * 1024, 0);
     assert_at_most(jw_counter("live_bytes") - before, 1024);
 }
@@ -141,7 +141,7 @@ TEST(a_scatter_into_a_variable_costs_no_copy_of_it)
 TEST(a_scatter_may_read_the_array_that_it_updates)
 {
     jw_array x = VECTOR(JW_F64, 1, 2, 3, 4), indices = VECTOR(JW_I32, 3, 0, 0, 1);
-    assert_ok(jw_set(&x, jw_scatter(x, indices, 0, JW_ADD, x)));
+    assert_ok(jw_set(&x, jw_scatter(x, indices, 0, JW_COMBINE_ADD, x)));
     assert_values(x, JW_F64, 6, 6, 3, 5);
 }
 
@@ -151,7 +151,7 @@ static size_t use_every_routine(const void *context, jw_array *results)
     jw_array x = jw_normal(JW_F32, jw_dims(300000), jw_seed(1));
     jw_array bins = jw_randint(JW_I32, jw_dims(300000), 0, 50, jw_seed(2));
     results[0] = jw_cumsum(x, 0);
-    results[1] = jw_scatter(jw_zeros(JW_F32, jw_dims(50)), bins, 0, JW_ADD, x);
+    results[1] = jw_scatter(jw_zeros(JW_F32, jw_dims(50)), bins, 0, JW_COMBINE_ADD, x);
     results[2] = jw_argsort(x, 0, JW_DESCENDING);
     assert_ok(jw_eval_n(3, results));
     return 3;

@@ -7,7 +7,7 @@ static bool a_sum_waits_for_slow_kernels(place me)
 {
     jw_array mine = after_slow_work(jw_mul(floats(1, 2, 3), me.rank + 1));
     int total = me.size * (me.size + 1) / 2;
-    return same(jw_comm_all_reduce(me.comm, mine, JW_ADD), jw_mul(floats(1, 2, 3), total));
+    return same(jw_comm_all_reduce(me.comm, mine, JW_COMBINE_ADD), jw_mul(floats(1, 2, 3), total));
 }
 
 static bool messages_and_barriers_do_not_mix(place me)
@@ -53,19 +53,18 @@ static jw_array noise(jw_dtype dtype, jw_shape shape, int rank)
 
 static jw_array in_rank_order(place me, jw_dtype dtype, jw_shape shape, jw_combine how)
 {
-    jw_array (*const ops[])(jw_array, jw_array) = {
-        [JW_ADD] = jw_add, [JW_MUL] = jw_mul, [JW_MIN] = jw_minimum, [JW_MAX] = jw_maximum};
+    jw_array (*const ops[])(jw_array, jw_array) = {jw_add, jw_minimum, jw_maximum, jw_mul};
     jw_dtype wide = dtype == JW_F16 || dtype == JW_BF16 || dtype == JW_BOOL ? JW_F32 : dtype;
     jw_array total = jw_cast(noise(dtype, shape, 0), wide);
     for (int rank = 1; rank < me.size; rank++)
-        total = ops[how](total, jw_cast(noise(dtype, shape, rank), wide));
+        total = ops[how - JW_COMBINE_ADD](total, jw_cast(noise(dtype, shape, rank), wide));
     return jw_cast(total, dtype);
 }
 
 static bool every_dtype_reduces_in_the_order_of_the_ranks(place me)
 {
     for (jw_dtype dtype = JW_BOOL; dtype <= JW_F64; dtype++)
-        for (jw_combine how = JW_ADD; how <= JW_MUL; how++) {
+        for (jw_combine how = JW_COMBINE_ADD; how <= JW_COMBINE_MUL; how++) {
             jw_shape shape = jw_dims(5, 7);
             EXPECT(same(jw_comm_all_reduce(me.comm, noise(dtype, shape, me.rank), how),
                         in_rank_order(me, dtype, shape, how)));
@@ -79,10 +78,10 @@ static bool the_bits_do_not_depend_on_who_folds(place me)
     for (size_t i = 0; i < COUNT(lengths); i++) {
         jw_shape shape = jw_dims(lengths[i]);
         jw_array mine = noise(JW_F32, shape, me.rank);
-        jw_array want = in_rank_order(me, JW_F32, shape, JW_ADD);
-        jw_array at_root = jw_comm_reduce(me.comm, mine, JW_ADD, me.size - 1);
+        jw_array want = in_rank_order(me, JW_F32, shape, JW_COMBINE_ADD);
+        jw_array at_root = jw_comm_reduce(me.comm, mine, JW_COMBINE_ADD, me.size - 1);
         EXPECT(me.rank == me.size - 1 ? same(at_root, want) : at_root.id == 0);
-        EXPECT(same(jw_comm_all_reduce(me.comm, mine, JW_ADD), want));
+        EXPECT(same(jw_comm_all_reduce(me.comm, mine, JW_COMBINE_ADD), want));
     }
     return true;
 }
@@ -90,8 +89,8 @@ static bool the_bits_do_not_depend_on_who_folds(place me)
 static bool nan_wins_a_minimum_or_maximum(place me)
 {
     jw_array mine = jw_float(me.rank == me.size - 1 ? NAN : 1.0);
-    EXPECT(isnan(jw_item(jw_comm_all_reduce(me.comm, mine, JW_MIN))));
-    return isnan(jw_item(jw_comm_all_reduce(me.comm, mine, JW_MAX)));
+    EXPECT(isnan(jw_item(jw_comm_all_reduce(me.comm, mine, JW_COMBINE_MIN))));
+    return isnan(jw_item(jw_comm_all_reduce(me.comm, mine, JW_COMBINE_MAX)));
 }
 
 static bool several_arrays_go_in_one_all_reduce(place me)
@@ -100,17 +99,19 @@ static bool several_arrays_go_in_one_all_reduce(place me)
     jw_array arrays[COUNT(dtypes)];
     for (size_t i = 0; i < COUNT(dtypes); i++)
         arrays[i] = noise(dtypes[i], jw_dims(3, (int64_t)i), me.rank);
-    EXPECT(jw_comm_all_reduce_n(me.comm, COUNT(arrays), arrays, JW_ADD, arrays) == JW_OK);
+    EXPECT(jw_comm_all_reduce_many(me.comm, COUNT(arrays), arrays, JW_COMBINE_ADD, arrays) ==
+           JW_OK);
     for (size_t i = 0; i < COUNT(dtypes); i++)
-        EXPECT(same(arrays[i], in_rank_order(me, dtypes[i], jw_dims(3, (int64_t)i), JW_ADD)));
-    return jw_comm_all_reduce_n(me.comm, 0, NULL, JW_ADD, NULL) == JW_OK;
+        EXPECT(
+            same(arrays[i], in_rank_order(me, dtypes[i], jw_dims(3, (int64_t)i), JW_COMBINE_ADD)));
+    return jw_comm_all_reduce_many(me.comm, 0, NULL, JW_COMBINE_ADD, NULL) == JW_OK;
 }
 
 static bool a_result_has_no_history(place me)
 {
     jw_array x = floats(3), gradient;
     jw_begin_grad();
-    jw_array total = jw_comm_all_reduce(me.comm, jw_square(x), JW_ADD);
+    jw_array total = jw_comm_all_reduce(me.comm, jw_square(x), JW_COMBINE_ADD);
     jw_grad(jw_sum(jw_mul(total, x), JW_ALL), 1, &x, &gradient);
     return same(gradient, total);
 }

@@ -5,7 +5,7 @@
 
 static bool still_works(place me)
 {
-    return jw_item(jw_comm_all_reduce(me.comm, jw_int(1), JW_ADD)) == me.size;
+    return jw_item(jw_comm_all_reduce(me.comm, jw_int(1), JW_COMBINE_ADD)) == me.size;
 }
 
 static bool is_last(place me) { return me.rank == me.size - 1; }
@@ -13,12 +13,12 @@ static bool is_last(place me) { return me.rank == me.size - 1; }
 static bool all_hear_how_ranks_disagree(place me)
 {
     jw_array x = jw_zeros(JW_F32, jw_dims(2, 3));
-    jw_comm_all_reduce(me.comm, is_last(me) ? jw_transpose(x) : x, JW_ADD);
-    EXPECT(failed_with(JW_ERR_PEER, "rank 0 has an all-reduce by JW_ADD of f32 (2, 3)", "(3, 2)"));
-    jw_comm_all_reduce(me.comm, is_last(me) ? jw_cast(x, JW_I32) : x, JW_ADD);
+    jw_comm_all_reduce(me.comm, is_last(me) ? jw_transpose(x) : x, JW_COMBINE_ADD);
+    EXPECT(failed_with(JW_ERR_PEER, "rank 0 has an all-reduce by add of f32 (2, 3)", "(3, 2)"));
+    jw_comm_all_reduce(me.comm, is_last(me) ? jw_cast(x, JW_I32) : x, JW_COMBINE_ADD);
     EXPECT(failed_with(JW_ERR_PEER, "f32 (2, 3)", "i32 (2, 3)"));
-    jw_comm_reduce(me.comm, x, is_last(me) ? JW_MAX : JW_ADD, 0);
-    EXPECT(failed_with(JW_ERR_PEER, "JW_ADD", "JW_MAX"));
+    jw_comm_reduce(me.comm, x, is_last(me) ? JW_COMBINE_MAX : JW_COMBINE_ADD, 0);
+    EXPECT(failed_with(JW_ERR_PEER, "by add", "by maximum"));
     jw_comm_broadcast(me.comm, x, is_last(me));
     EXPECT(failed_with(JW_ERR_PEER, "a broadcast from rank 0", "a broadcast from rank 1"));
     jw_comm_all_gather(me.comm, is_last(me) ? jw_transpose(x) : x, 0);
@@ -35,10 +35,10 @@ static bool all_hear_which_of_several_arrays_differs(place me)
 {
     jw_array arrays[] = {floats(1), floats(1, 2), is_last(me) ? floats(1) : floats(1, 2, 3)};
     jw_array results[COUNT(arrays)];
-    jw_comm_all_reduce_n(me.comm, 3, arrays, JW_ADD, results);
+    jw_comm_all_reduce_many(me.comm, 3, arrays, JW_COMBINE_ADD, results);
     EXPECT(failed_with(JW_ERR_PEER, "f32 (3,) as array 2", "f32 (1,) as array 2"));
-    EXPECT(jw_size(results[0]) == -1);
-    jw_comm_all_reduce_n(me.comm, is_last(me) ? 1 : 2, arrays, JW_ADD, results);
+    EXPECT(jw_status_of(results[0]) == JW_ERR_PEER);
+    jw_comm_all_reduce_many(me.comm, is_last(me) ? 1 : 2, arrays, JW_COMBINE_ADD, results);
     EXPECT(failed_with(JW_ERR_PEER, "2 arrays", "f32 (1,)"));
     return still_works(me);
 }
@@ -50,10 +50,10 @@ static bool all_hear_of_one_rank_s_bad_argument(place me)
     EXPECT(failed_with(status, "has no rank"));
     jw_comm_gather(me.comm, floats(1), is_last(me), 0);
     EXPECT(failed_with(status, "axis"));
-    jw_comm_all_reduce(me.comm, floats(1), is_last(me) ? JW_SET : JW_ADD);
-    EXPECT(failed_with(status, "JW_SET"));
+    jw_comm_all_reduce(me.comm, floats(1), is_last(me) ? JW_COMBINE_SET : JW_COMBINE_ADD);
+    EXPECT(failed_with(status, "JW_COMBINE_SET"));
     jw_comm_all_reduce(me.comm, jw_add(floats(1, 2), is_last(me) ? floats(1, 2, 3) : floats(1)),
-                       JW_ADD);
+                       JW_COMBINE_ADD);
     EXPECT(failed_with(is_last(me) ? JW_ERR_SHAPE : JW_ERR_PEER, "cannot broadcast"));
     return still_works(me);
 }
@@ -123,14 +123,14 @@ static bool a_collective_that_timed_out_leaves_the_next_alone(place me)
 {
     if (me.rank == 0) {
         jw_comm_set_timeout(me.comm, 0.02);
-        jw_comm_all_reduce(me.comm, floats(5), JW_ADD);
+        jw_comm_all_reduce(me.comm, floats(5), JW_COMBINE_ADD);
         EXPECT(failed_with(JW_ERR_TIMEOUT, "collective 1"));
         jw_comm_set_timeout(me.comm, 60);
         for (int to = 1; to < me.size; to++)
             jw_comm_send(me.comm, floats(0), to, 0);
     } else {
         jw_comm_receive(me.comm, 0, 0);
-        jw_comm_all_reduce(me.comm, floats(5), JW_ADD);
+        jw_comm_all_reduce(me.comm, floats(5), JW_COMBINE_ADD);
         EXPECT(failed_with(JW_ERR_PEER, "gave up", "waited 0.02 s"));
     }
     return still_works(me);

@@ -11,7 +11,8 @@ static int rank, size;
 
 static void assert_sums(jw_comm comm)
 {
-    assert_near(jw_item(jw_comm_all_reduce(comm, jw_int(1), JW_ADD)), jw_comm_size(comm), 0);
+    assert_near(jw_item(jw_comm_all_reduce(comm, jw_int(1), JW_COMBINE_ADD)), jw_comm_size(comm),
+                0);
 }
 
 TEST(a_transport_that_cannot_serve_is_refused_by_all)
@@ -94,7 +95,7 @@ TEST(a_rank_may_be_on_the_cpu_beside_ranks_on_gpus)
 {
     jw_use(rank == 0 ? jw_cpu() : jw_mpi_device(MPI_COMM_SELF));
     jw_comm comm = jw_comm_from_mpi(MPI_COMM_WORLD);
-    jw_array total = jw_comm_all_reduce(comm, jw_ones(JW_F32, jw_dims(MIB)), JW_ADD);
+    jw_array total = jw_comm_all_reduce(comm, jw_ones(JW_F32, jw_dims(MIB)), JW_COMBINE_ADD);
     assert_int_equal(jw_device_of(total).id, jw_current_device().id);
     assert_near(jw_item(jw_min(total, JW_ALL)), size, 0);
     assert_ok(jw_comm_free(comm));

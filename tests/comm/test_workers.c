@@ -22,7 +22,7 @@ void run_on_every_rank(const rank_case *which)
 {
     jw_group group = jw_group_new(workers, NULL);
     trial all = {jw_comm_from_group(group), which};
-    jw_run(group, take_part, &all);
+    jw_group_run(group, take_part, &all);
     jw_comm_free(all.comm);
     jw_group_free(group);
 }

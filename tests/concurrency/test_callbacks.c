@@ -75,18 +75,18 @@ TEST(an_inbox_keeps_callbacks_for_the_thread_that_polls)
 {
     witness a = {0}, b = {0};
     jw_inbox inbox = jw_inbox_new();
-    assert_int_equal(jw_poll(inbox, INFINITY), 0);
+    assert_int_equal(jw_inbox_poll(inbox, INFINITY), 0);
     shut_gate(first);
     assert_ok(jw_when_done(first, inbox, testify, &a));
     assert_ok(jw_when_done(first, inbox, testify, &b));
-    assert_int_equal(jw_poll(inbox, 0) + jw_poll(inbox, 0.002), 0);
+    assert_int_equal(jw_inbox_poll(inbox, 0) + jw_inbox_poll(inbox, 0.002), 0);
     assert_false(is_readable(inbox, 0));
     assert_fails(jw_inbox_free(inbox), JW_ERR_BUSY, "still due");
     open_gate();
     assert_true(is_readable(inbox, 5000));
     assert_ok(jw_stream_sync(first));
     assert_int_equal(a.calls, 0);
-    assert_int_equal(jw_poll(inbox, 0), 2);
+    assert_int_equal(jw_inbox_poll(inbox, 0), 2);
     assert_true(a.calls == 1 && b.place == a.place + 1 && pthread_equal(a.thread, pthread_self()));
     assert_false(is_readable(inbox, 0));
     assert_ok(jw_inbox_free(inbox));
@@ -105,11 +105,11 @@ TEST(arrays_are_ready_when_all_their_writers_are)
     assert_ok(jw_when_ready(1, &arrays[1], inbox, testify, &one));
     assert_ok(jw_when_ready(3, arrays, inbox, testify, &both));
     while (!one.calls)
-        assert_true(jw_poll(inbox, INFINITY) > 0);
+        assert_true(jw_inbox_poll(inbox, INFINITY) > 0);
     assert_floats(arrays[1], 1, 1, 1); /* so the second stream was not made to follow the first */
     assert_true(none.calls == 1 && both.calls == 0);
     open_gate();
-    assert_int_equal(jw_poll(inbox, INFINITY), 1);
+    assert_int_equal(jw_inbox_poll(inbox, INFINITY), 1);
     assert_int_equal(both.calls, 1);
     assert_ok(jw_inbox_free(inbox));
 }
@@ -156,7 +156,7 @@ TEST(sync_waits_for_a_callback_on_the_array_of_another_thread)
 {
     witness seen = {0};
     jw_group other = jw_group_new(1, NULL);
-    jw_run(other, make_ones, &seen.array);
+    jw_group_run(other, make_ones, &seen.array);
     assert_ok(jw_when_ready(1, &seen.array, JW_NO_INBOX, testify, &seen));
     jw_sync();
     assert_int_equal(seen.calls, 1);
@@ -194,7 +194,7 @@ TEST(callbacks_come_after_the_device_has_failed)
     changed_backend()->query_mark = query_dead_device;
     jw_when_done(first, JW_NO_INBOX, testify, &seen[0]);
     jw_when_done(first, inbox, testify, &seen[1]);
-    assert_int_equal(jw_poll(inbox, INFINITY), 1);
+    assert_int_equal(jw_inbox_poll(inbox, INFINITY), 1);
     jw_sync();
     for (size_t i = 0; i < COUNT(seen); i++) {
         assert_true(seen[i].calls == 1 && seen[i].status == JW_ERR_DEVICE);
@@ -214,7 +214,7 @@ static void wait_for_first(jw_status status, const char *message, void *context)
 static void poll_again(jw_status status, const char *message, void *context)
 {
     (void)status, (void)message;
-    jw_poll(((witness *)context)->inbox, INFINITY);
+    jw_inbox_poll(((witness *)context)->inbox, INFINITY);
     testify_to_error(context);
     jw_error_clear();
 }
@@ -227,7 +227,7 @@ TEST(a_wait_that_could_never_end_is_refused)
     jw_when_done(first, nested.inbox, wait_for_first, &polled);
     jw_when_done(first, nested.inbox, poll_again, &nested);
     jw_sync();
-    assert_int_equal(jw_poll(nested.inbox, 0), 2);
+    assert_int_equal(jw_inbox_poll(nested.inbox, 0), 2);
     assert_true(other.calls == 1 && other.status == JW_OK);
     assert_true(own.status == JW_ERR_BUSY && polled.status == JW_ERR_BUSY);
     assert_contains(own.message, "inside its own callback");
@@ -301,7 +301,7 @@ TEST(bad_requests_call_nothing)
     assert_fails(jw_when_ready(1, &(jw_array){0}, JW_NO_INBOX, testify, &seen), JW_ERR_HANDLE,
                  "jw_when_ready");
     jw_inbox inbox = jw_inbox_new();
-    assert_int_equal(jw_poll(inbox, NAN), -1);
+    assert_int_equal(jw_inbox_poll(inbox, NAN), -1);
     assert_fails(jw_error(), JW_ERR_ARG, "nan seconds");
     jw_inbox_free(inbox);
     jw_sync();

@@ -19,7 +19,8 @@ static void end(void)
 static jw_status count_heads(int rank, int size, void *unused)
 {
     (void)rank, (void)unused;
-    return jw_item(jw_comm_all_reduce(comm, jw_int(1), JW_ADD)) == size ? JW_OK : JW_ERR_ARG;
+    return jw_item(jw_comm_all_reduce(comm, jw_int(1), JW_COMBINE_ADD)) == size ? JW_OK
+                                                                                : JW_ERR_ARG;
 }
 
 static jw_status fail_while_others_wait(int rank, int size, void *unused)
@@ -44,10 +45,10 @@ static jw_status find_nothing(int rank, int size, void *unused)
 TEST(a_worker_that_fails_wakes_the_others_and_takes_the_blame)
 {
     begin(3, NULL);
-    assert_fails(jw_run(group, fail_while_others_wait, NULL), JW_ERR_SHAPE, "worker 2 of 3");
-    assert_int_equal(jw_failed_rank(group), 2);
-    assert_ok(jw_run(group, find_nothing, NULL));
-    assert_ok(jw_run(group, count_heads, NULL));
+    assert_fails(jw_group_run(group, fail_while_others_wait, NULL), JW_ERR_SHAPE, "worker 2 of 3");
+    assert_int_equal(jw_group_failed_rank(group), 2);
+    assert_ok(jw_group_run(group, find_nothing, NULL));
+    assert_ok(jw_group_run(group, count_heads, NULL));
     end();
 }
 
@@ -61,8 +62,8 @@ static jw_status wait_for_the_next(int rank, int size, void *unused)
 TEST(workers_that_all_wait_for_each_other_are_told)
 {
     begin(3, NULL);
-    assert_fails(jw_run(group, wait_for_the_next, NULL), JW_ERR_BUSY, "waiting for another");
-    assert_ok(jw_run(group, count_heads, NULL));
+    assert_fails(jw_group_run(group, wait_for_the_next, NULL), JW_ERR_BUSY, "waiting for another");
+    assert_ok(jw_group_run(group, count_heads, NULL));
     end();
 }
 
@@ -94,7 +95,7 @@ TEST(a_transfer_is_ordered_on_streams_and_passes_no_host)
         begin(2, (jw_device[]){jw_current_device(), jw_current_device()});
         int64_t through_host = jw_counter("uploaded_bytes") + jw_counter("downloaded_bytes");
         shut_gate(first);
-        assert_ok(jw_run(group, pass_on_then_open, &arrays));
+        assert_ok(jw_group_run(group, pass_on_then_open, &arrays));
         assert_int_equal(jw_counter("uploaded_bytes") + jw_counter("downloaded_bytes"),
                          through_host);
         assert_floats(arrays.received, 4, 4, 4, 4);
@@ -114,8 +115,9 @@ TEST(a_worker_on_the_cpu_works_beside_one_on_a_gpu)
     if (!on_gpu())
         skip();
     begin(2, (jw_device[]){jw_cpu(), jw_current_device()});
-    assert_ok(jw_run(group, count_heads, NULL));
-    assert_fails(jw_run(group, send_from_the_cpu, NULL), JW_ERR_DEVICE, "the array is on cpu");
+    assert_ok(jw_group_run(group, count_heads, NULL));
+    assert_fails(jw_group_run(group, send_from_the_cpu, NULL), JW_ERR_DEVICE,
+                 "the array is on cpu");
     end();
 }
 
@@ -130,7 +132,7 @@ TEST(misuse_is_named)
     begin(2, (jw_device[]){jw_current_device(), jw_current_device()});
     assert_int_equal(jw_comm_size(comm), 2);
     assert_fails(jw_comm_barrier(comm), JW_ERR_ARG, "only its group's workers");
-    assert_fails(jw_run(group, free_it, NULL), JW_ERR_BUSY, "between its runs");
+    assert_fails(jw_group_run(group, free_it, NULL), JW_ERR_BUSY, "between its runs");
     assert_fails(jw_group_free(group), JW_ERR_BUSY, "communicator");
     const char *const refused[] = {"ipc", "window", "mpi", "nccl"};
     for (size_t i = 0; i < COUNT(refused); i++) {
@@ -144,7 +146,7 @@ TEST(misuse_is_named)
 TEST(many_workers_agree)
 {
     begin(37, NULL);
-    assert_ok(jw_run(group, count_heads, NULL));
+    assert_ok(jw_group_run(group, count_heads, NULL));
     end();
 }
 

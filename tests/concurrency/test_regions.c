@@ -34,7 +34,7 @@ static void write_range(jw_access access, int64_t start, int64_t count, int32_t 
 
 static int32_t read_element(int64_t at)
 {
-    const int32_t *element = jw_region_acquire(shared, JW_READ, at, 1);
+    const int32_t *element = jw_region_acquire(shared, JW_ACCESS_READ, at, 1);
     assert_ok(jw_error());
     int32_t value = *element;
     assert_ok(jw_region_release(shared, at, 1));
@@ -55,8 +55,8 @@ TEST(only_stale_blocks_move_and_each_only_once)
     assert_int_equal(read_element(5), 0);
     assert_moved(0, 0);
     int64_t requests = jw_pool_counter(jw_current_device(), JW_POOL_DEVICE, "requests");
-    write_range(JW_WRITE, BLOCK - 1, 2, 7);
-    write_range(JW_WRITE, 9L * BLOCK, 1, 8);
+    write_range(JW_ACCESS_WRITE, BLOCK - 1, 2, 7);
+    write_range(JW_ACCESS_WRITE, 9L * BLOCK, 1, 8);
     use_on_device();
     use_on_device();
     assert_moved(3, 0);
@@ -65,12 +65,12 @@ TEST(only_stale_blocks_move_and_each_only_once)
     assert_int_equal(read_element(3L * BLOCK), 0);
     assert_int_equal(read_element(2L * BLOCK) + read_element(2L * BLOCK + 9), 6);
     assert_moved(0, 1);
-    write_range(JW_WRITE, 0, 16L * BLOCK, 1);
+    write_range(JW_ACCESS_WRITE, 0, 16L * BLOCK, 1);
     assert_moved(0, 3);
     assert_int_equal(jw_pool_counter(jw_current_device(), JW_POOL_DEVICE, "requests"), requests);
 
     assert_ok(jw_region_set(shared, 4));
-    write_range(JW_OVERWRITE, BLOCK + 1, 5L * BLOCK - 1, 2);
+    write_range(JW_ACCESS_OVERWRITE, BLOCK + 1, 5L * BLOCK - 1, 2);
     assert_moved(0, 1);
     assert_int_equal(read_element(BLOCK), 4);
     assert_ok(jw_region_free(shared));
@@ -79,15 +79,15 @@ TEST(only_stale_blocks_move_and_each_only_once)
 TEST(an_array_taken_earlier_keeps_its_values)
 {
     start_region(jw_dims(3));
-    write_range(JW_WRITE, 0, 3, 1);
+    write_range(JW_ACCESS_WRITE, 0, 3, 1);
     jw_array ones = jw_region_array(shared), lazy = jw_add(ones, 10);
     jw_release(ones);
-    write_range(JW_WRITE, 1, 1, 2);
+    write_range(JW_ACCESS_WRITE, 1, 1, 2);
     jw_array later = jw_region_array(shared);
     assert_ok(jw_region_set_slice(shared, 3, jw_span(2, 3)));
     jw_array last = jw_region_array(shared), given = jw_arange(JW_I32, 3);
     assert_ok(jw_region_set(shared, given));
-    write_range(JW_WRITE, 0, 1, 9);
+    write_range(JW_ACCESS_WRITE, 0, 1, 9);
     assert_floats(jw_region_array(shared), 9, 1, 2);
     assert_ok(jw_region_free(shared));
     assert_floats(lazy, 11, 11, 11);
@@ -136,7 +136,7 @@ static void take_random_step(int32_t *model, int32_t *seen, int32_t step)
     int64_t start = below(SIZE), count = below(SIZE - start + 1) >> below(8), kind = below(6);
     jw_use_stream(below(2) ? first : second);
     if (kind < 2) {
-        write_range(kind ? JW_WRITE : JW_OVERWRITE, start, count, step);
+        write_range(kind ? JW_ACCESS_WRITE : JW_ACCESS_OVERWRITE, start, count, step);
         for (int64_t i = 0; i < count; i++)
             model[start + i] = step;
     } else if (kind == 2) {
@@ -146,7 +146,7 @@ static void take_random_step(int32_t *model, int32_t *seen, int32_t step)
         for (int64_t i = 0; i < SIZE; i++)
             model[i] = -model[i];
     } else if (kind == 4) {
-        assert_memory_equal(jw_region_acquire(shared, JW_READ, start, count), model + start,
+        assert_memory_equal(jw_region_acquire(shared, JW_ACCESS_READ, start, count), model + start,
                             (size_t)count * sizeof *model);
         assert_ok(jw_region_release(shared, start, count));
     } else {
@@ -171,7 +171,7 @@ TEST(both_sides_agree_with_a_model_across_streams)
 static jw_status double_own_part(int rank, int size, void *unused)
 {
     int64_t count = SIZE / size, start = rank * count;
-    int32_t *part = jw_region_acquire(shared, JW_WRITE, start, count);
+    int32_t *part = jw_region_acquire(shared, JW_ACCESS_WRITE, start, count);
     (void)unused;
     for (int64_t i = 0; part && i < count; i++)
         part[i] *= 2;
@@ -184,7 +184,7 @@ TEST(threads_write_neighbouring_ranges_at_once)
     start_region(jw_dims(SIZE));
     for (int round = 0; round < 10; round++) {
         assert_ok(jw_region_set(shared, jw_add(jw_region_array(shared), 1)));
-        assert_ok(jw_run(team, double_own_part, NULL));
+        assert_ok(jw_group_run(team, double_own_part, NULL));
     }
     assert_floats(jw_all(jw_eq(jw_region_array(shared), 2046), JW_ALL), 1);
     assert_ok(jw_region_free(shared));
@@ -201,13 +201,14 @@ static void assert_refused(jw_access access, int64_t start, int64_t count, jw_st
 TEST(conflicts_and_misuse_are_named)
 {
     start_region(jw_dims(10));
-    int32_t *all = jw_region_acquire(shared, JW_READ, 0, 6);
-    assert_ptr_equal(jw_region_acquire(shared, JW_READ, 4, 2), all + 4);
+    int32_t *all = jw_region_acquire(shared, JW_ACCESS_READ, 0, 6);
+    assert_ptr_equal(jw_region_acquire(shared, JW_ACCESS_READ, 4, 2), all + 4);
     use_on_device();
-    assert_refused(JW_WRITE, 5, 2, JW_ERR_BUSY, "6 elements from 0 are acquired for reading");
+    assert_refused(JW_ACCESS_WRITE, 5, 2, JW_ERR_BUSY,
+                   "6 elements from 0 are acquired for reading");
     assert_fails(jw_region_set(shared, 1), JW_ERR_BUSY, "jw_region_set:", "for reading");
-    assert_non_null(jw_region_acquire(shared, JW_WRITE, 6, 4));
-    assert_refused(JW_READ, 9, 1, JW_ERR_BUSY, "for writing");
+    assert_non_null(jw_region_acquire(shared, JW_ACCESS_WRITE, 6, 4));
+    assert_refused(JW_ACCESS_READ, 9, 1, JW_ERR_BUSY, "for writing");
     jw_region_array(shared);
     assert_fails(jw_error(), JW_ERR_BUSY, "jw_region_array", "for writing");
     assert_fails(jw_region_free(shared), JW_ERR_BUSY, "not released");
@@ -216,14 +217,14 @@ TEST(conflicts_and_misuse_are_named)
     assert_ok(jw_region_release(shared, 0, 6));
     assert_ok(jw_region_release(shared, 4, 2));
 
-    assert_refused(JW_READ, 8, 3, JW_ERR_ARG, "10 elements");
-    assert_refused(JW_READ, INT64_MAX, INT64_MAX, JW_ERR_ARG, "10 elements");
+    assert_refused(JW_ACCESS_READ, 8, 3, JW_ERR_ARG, "10 elements");
+    assert_refused(JW_ACCESS_READ, INT64_MAX, INT64_MAX, JW_ERR_ARG, "10 elements");
     assert_refused((jw_access)3, 0, 1, JW_ERR_ARG, "jw_access");
     assert_fails(jw_region_set(shared, floats(1, 2)), JW_ERR_SHAPE, "(10,)");
     assert_fails(jw_region_set_slice(shared, 1, jw_span_by(0, 1, 0)), JW_ERR_ARG, "step 0");
     assert_int_equal(read_element(9), 0);
     assert_ok(jw_region_free(shared));
-    assert_refused(JW_READ, 0, 1, JW_ERR_HANDLE, "no region");
+    assert_refused(JW_ACCESS_READ, 0, 1, JW_ERR_HANDLE, "no region");
     assert_int_equal(jw_region_new(JW_F32, jw_dims(-1)).id, 0);
     assert_fails(jw_error(), JW_ERR_SHAPE, "jw_region_new");
 }
@@ -231,7 +232,7 @@ TEST(conflicts_and_misuse_are_named)
 TEST(empty_and_scalar_regions_work)
 {
     start_region(jw_dims(0, 3));
-    write_range(JW_WRITE, 0, 0, 1);
+    write_range(JW_ACCESS_WRITE, 0, 0, 1);
     assert_ok(jw_region_set_slice(shared, 1, jw_span(0, 1)));
     assert_int_equal(jw_size(jw_region_array(shared)), 0);
     assert_ok(jw_region_free(shared));

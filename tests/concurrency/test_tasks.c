@@ -43,15 +43,15 @@ TEST(given_loads_are_evened_with_few_moves)
     start_tasks(jw_cpu(), NULL);
     for (int i = 0; i < TASKS; i++)
         assert_ok(jw_task_set_load(tasks[i], i == 2 ? 5 : 1));
-    assert_ok(jw_run_tasks(team));
-    assert_true(jw_imbalance(team) == 2 && jw_worker_load(team, 0) == 10);
-    assert_int_equal(jw_rebalance(team), 1);
-    assert_true(jw_task_rank(tasks[2]) == 1 && jw_imbalance(team) == 1);
-    assert_int_equal(jw_rebalance(team), 0);
+    assert_ok(jw_group_run_tasks(team));
+    assert_true(jw_group_imbalance(team) == 2 && jw_worker_load(team, 0) == 10);
+    assert_int_equal(jw_group_rebalance(team), 1);
+    assert_true(jw_task_rank(tasks[2]) == 1 && jw_group_imbalance(team) == 1);
+    assert_int_equal(jw_group_rebalance(team), 0);
     assert_ok(jw_task_move(tasks[0], 1));
     assert_fails(jw_task_move(tasks[0], 2), JW_ERR_ARG, "no rank 2");
     assert_true(jw_worker_load(team, 1) == 6);
-    assert_ok(jw_run_tasks(team));
+    assert_ok(jw_group_run_tasks(team));
     check_after_rounds(2);
 }
 
@@ -59,14 +59,14 @@ TEST(tasks_move_with_their_work_in_flight_and_nothing_waits)
 {
     start_tasks(jw_current_device(), &first);
     for (int round = 0; round < 2; round++) /* so that the pool has what it needs */
-        assert_ok(jw_run_tasks(team));
+        assert_ok(jw_group_run_tasks(team));
     for (int i = 0; i < TASKS; i++)
         jw_task_set_load(tasks[i], 1);
     shut_gate(first);
-    assert_ok(jw_run_tasks(team));
+    assert_ok(jw_group_run_tasks(team));
     int64_t downloaded = jw_counter("downloaded_bytes");
-    assert_int_equal(jw_rebalance(team), TASKS / 2);
-    assert_ok(jw_run_tasks(team));
+    assert_int_equal(jw_group_rebalance(team), TASKS / 2);
+    assert_ok(jw_group_run_tasks(team));
     assert_false(jw_stream_done(first));
     assert_int_equal(jw_counter("downloaded_bytes"), downloaded);
     open_gate();
@@ -85,9 +85,9 @@ static jw_status fake_time(const mark *from, const mark *to, time_kind kind, dou
 static double load_after_round(double seconds)
 {
     lap_seconds = seconds;
-    assert_ok(jw_run_tasks(team));
+    assert_ok(jw_group_run_tasks(team));
     assert_ok(jw_group_sync(team));
-    jw_imbalance(team); /* reads every task's laps while they take this long */
+    jw_group_imbalance(team); /* reads every task's laps while they take this long */
     return jw_task_load(tasks[0]);
 }
 
@@ -95,7 +95,7 @@ TEST(a_load_is_the_median_of_the_rounds_that_were_measured)
 {
     changed_backend()->time_between = fake_time;
     start_tasks(jw_current_device(), NULL);
-    assert_ok(jw_measure_every(team, 5));
+    assert_ok(jw_group_measure_every(team, 5));
     assert_true(jw_task_load(tasks[0]) == 0);
     assert_true(load_after_round(9) == 9);
     assert_true(load_after_round(1) == 1);
@@ -112,12 +112,12 @@ TEST(a_load_is_the_median_of_the_rounds_that_were_measured)
 TEST(a_load_appears_once_the_work_is_done)
 {
     start_tasks(jw_current_device(), &first);
-    assert_ok(jw_measure_every(team, 0));
+    assert_ok(jw_group_measure_every(team, 0));
     for (int round = 0; round < 2; round++)
-        assert_ok(jw_run_tasks(team));
-    assert_ok(jw_measure_every(team, 1));
+        assert_ok(jw_group_run_tasks(team));
+    assert_ok(jw_group_measure_every(team, 1));
     shut_gate(first);
-    assert_ok(jw_run_tasks(team));
+    assert_ok(jw_group_run_tasks(team));
     assert_true(jw_worker_load(team, 0) == 0);
     open_gate();
     assert_ok(jw_group_sync(team));
@@ -128,15 +128,15 @@ TEST(a_load_appears_once_the_work_is_done)
 TEST(tasks_of_unknown_load_are_spread_by_number)
 {
     start_tasks(jw_current_device(), NULL);
-    assert_int_equal(jw_rebalance(team), TASKS / 2);
-    assert_ok(jw_run_tasks(team));
+    assert_int_equal(jw_group_rebalance(team), TASKS / 2);
+    assert_ok(jw_group_run_tasks(team));
     check_after_rounds(1);
 }
 
 static jw_status meddle(jw_array *arrays, void *context)
 {
     (void)arrays;
-    return context ? jw_task_free(tasks[0]) : jw_rebalance(team) < 0 ? jw_error() : JW_OK;
+    return context ? jw_task_free(tasks[0]) : jw_group_rebalance(team) < 0 ? jw_error() : JW_OK;
 }
 
 TEST(a_failing_task_is_named_and_stops_no_other)
@@ -144,12 +144,13 @@ TEST(a_failing_task_is_named_and_stops_no_other)
     start_tasks(jw_current_device(), NULL);
     for (int frees = 0; frees < 2; frees++) {
         jw_task meddler = jw_task_new(team, 1, meddle, frees ? &team : NULL, 0, NULL);
-        assert_fails(jw_run_tasks(team), JW_ERR_BUSY, "worker 1 of 2: task ", "group is running");
+        assert_fails(jw_group_run_tasks(team), JW_ERR_BUSY, "worker 1 of 2: task ",
+                     "group is running");
         assert_ok(jw_task_free(meddler));
     }
     assert_fails(jw_group_free(team), JW_ERR_BUSY, "a task");
     assert_fails(jw_task_set_load(tasks[0], NAN), JW_ERR_ARG, "nan");
-    assert_fails(jw_measure_every(team, -1), JW_ERR_ARG, "-1");
+    assert_fails(jw_group_measure_every(team, -1), JW_ERR_ARG, "-1");
     jw_task_array(tasks[0], 2);
     assert_fails(jw_error(), JW_ERR_ARG, "none at 2");
     assert_int_equal(jw_task_new(team, 2, advance, NULL, 0, NULL).id, 0);

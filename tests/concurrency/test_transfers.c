@@ -20,8 +20,8 @@ static void check_round_trip(int32_t *in, int32_t *out, int32_t length)
         jw_scope scope = jw_begin();
         if (time > 0)
             shut_gate(first);
-        jw_array x = jw_upload(JW_I32, jw_dims(length), in, bytes);
-        assert_ok(jw_download(jw_mul(x, 2), JW_I32, out, bytes));
+        jw_array x = jw_from_host_async(JW_I32, jw_dims(length), in, bytes);
+        assert_ok(jw_to_host_async(jw_mul(x, 2), JW_I32, out, bytes));
         jw_end(scope);
         assert_true(time == 0 || out[0] == -1);
         open_gate();
@@ -59,14 +59,16 @@ TEST(other_memory_passes_through_the_pool_in_pieces)
 TEST(transfers_convert_and_check_as_those_that_wait_do)
 {
     double out[3];
-    jw_array truths = jw_upload(JW_BOOL, jw_dims(3), "\0\1\7", 3);
-    assert_ok(jw_download(truths, JW_F64, out, sizeof out));
-    assert_ok(jw_download(jw_upload(JW_F32, jw_dims(0, 3), NULL, 0), JW_F32, NULL, 0));
+    jw_array truths = jw_from_host_async(JW_BOOL, jw_dims(3), "\0\1\7", 3);
+    assert_ok(jw_to_host_async(truths, JW_F64, out, sizeof out));
+    assert_ok(
+        jw_to_host_async(jw_from_host_async(JW_F32, jw_dims(0, 3), NULL, 0), JW_F32, NULL, 0));
     assert_ok(jw_sync());
     assert_true(out[0] == 0 && out[1] == 1 && out[2] == 1);
-    assert_fails(jw_download(truths, JW_F64, out, 8), JW_ERR_ARG, "jw_download", "24 bytes");
-    jw_upload(JW_F32, jw_dims(1), NULL, 4);
-    assert_fails(jw_error(), JW_ERR_ARG, "jw_upload", "NULL");
+    assert_fails(jw_to_host_async(truths, JW_F64, out, 8), JW_ERR_ARG, "jw_to_host_async",
+                 "24 bytes");
+    jw_from_host_async(JW_F32, jw_dims(1), NULL, 4);
+    assert_fails(jw_error(), JW_ERR_ARG, "jw_from_host_async", "NULL");
 }
 
 TEST(a_block_freed_in_flight_is_not_handed_out_until_it_has_been_read)
@@ -77,7 +79,7 @@ TEST(a_block_freed_in_flight_is_not_handed_out_until_it_has_been_read)
     *source = 7;
     jw_use_stream(first);
     shut_gate(first);
-    jw_array x = jw_upload(JW_F32, jw_dims(1), source, 4);
+    jw_array x = jw_from_host_async(JW_F32, jw_dims(1), source, 4);
     assert_ok(jw_pinned_free(source));
     float *next = jw_pinned_new(jw_current_device(), 4);
     *next = 8;
@@ -95,7 +97,7 @@ TEST(the_pinned_pool_reuses_counts_limits_and_trims)
     int64_t allocations = pinned_counter("allocations"), requests = pinned_counter("requests");
     for (int i = 0; i < 10; i++) {
         char *block = memset(jw_pinned_new(device, 2 * MIB), 1, 2 * MIB);
-        jw_release(jw_upload(JW_U8, jw_dims(2 * MIB), block, 2 * MIB));
+        jw_release(jw_from_host_async(JW_U8, jw_dims(2 * MIB), block, 2 * MIB));
         assert_int_equal(pinned_counter("live_bytes"), 2 * MIB);
         assert_null(jw_pinned_new(device, 2 * MIB));
         assert_fails(jw_error(), JW_ERR_MEMORY, "pinned_limit");

@@ -18,7 +18,7 @@ static jw_array matrix(int64_t rows, int64_t columns)
     return stored(JW_F32, jw_dims(rows, columns));
 }
 
-#define plan_together(...) explanation(JW_TEXT, JW_LIST_(jw_array, __VA_ARGS__))
+#define plan_together(...) explanation(JW_STYLE_TEXT, JW_LIST_(jw_array, __VA_ARGS__))
 
 /* ---- Element-wise ops ---- */
 
@@ -38,7 +38,7 @@ static void plan_public_ops(jw_dtype dtype)
     results[count++] = jw_where(jw_lt(a, b), a, b);
     for (size_t i = 0; i < COUNT(compute_dtypes); i++)
         results[count++] = jw_cast(a, compute_dtypes[i]);
-    explanation(JW_TEXT, count, results);
+    explanation(JW_STYLE_TEXT, count, results);
 }
 
 static void plan_narrow_dtypes(void)
@@ -87,8 +87,8 @@ static void plan_indexing(void)
     plan_together(jw_take(x, rows, 0));
     plan_together(jw_with_slice(x, 1, jw_span(1, 3)));
     plan_together(gradient(jw_take(x, rows, 0), x));
-    plan_together(jw_scatter(jw_zeros(JW_I32, jw_dims(4096)), rows, 0, JW_ADD, 1),
-                  jw_scatter(jw_zeros(JW_I64, jw_dims(4096)), rows, 0, JW_ADD, 1));
+    plan_together(jw_scatter(jw_zeros(JW_I32, jw_dims(4096)), rows, 0, JW_COMBINE_ADD, 1),
+                  jw_scatter(jw_zeros(JW_I64, jw_dims(4096)), rows, 0, JW_COMBINE_ADD, 1));
 }
 
 void plan_corpus(void)

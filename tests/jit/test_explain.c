@@ -43,7 +43,7 @@ static void check_names_what_runs(const char *text, jw_array x)
 TEST(text_names_the_kernels_in_the_order_that_they_run)
 {
     jw_array x = several_kernels();
-    const char *text = explanation(JW_TEXT, 1, &x);
+    const char *text = explanation(JW_STYLE_TEXT, 1, &x);
     assert_contains(text, "sqrt(");
     assert_contains(text, "f32");
     check_names_what_runs(text, x);
@@ -52,7 +52,7 @@ TEST(text_names_the_kernels_in_the_order_that_they_run)
 TEST(graphviz_draws_the_same_kernels)
 {
     jw_array x = several_kernels();
-    const char *text = explanation(JW_GRAPHVIZ, 1, &x);
+    const char *text = explanation(JW_STYLE_GRAPHVIZ, 1, &x);
     assert_ptr_equal(strstr(text, "digraph "), text);
     assert_string_equal(strchr(text, '}'), "}\n");
     assert_int_equal(occurrences(text, "\""), 2 * occurrences(text, "label="));
@@ -68,7 +68,7 @@ TEST(nothing_is_evaluated_or_compiled)
     configure("jit", "sync");
     for (size_t i = 0; i < COUNT(counters); i++)
         before[i] = jw_counter(counters[i]);
-    assert_string_equal(explanation(JW_TEXT, 1, &x), explanation(JW_TEXT, 1, &x));
+    assert_string_equal(explanation(JW_STYLE_TEXT, 1, &x), explanation(JW_STYLE_TEXT, 1, &x));
     for (size_t i = 0; i < COUNT(counters); i++)
         assert_int_equal(jw_counter(counters[i]), before[i]);
     configure("jit", "off");
@@ -79,15 +79,15 @@ TEST(pending_variables_are_included_and_stay_pending)
 {
     jw_array variable = floats(1, 2);
     assert_ok(jw_set(&variable, jw_tanh(variable)));
-    assert_contains(explanation(JW_TEXT, 0, NULL), "tanh(");
-    assert_contains(explanation(JW_TEXT, 0, NULL), "tanh(");
+    assert_contains(explanation(JW_STYLE_TEXT, 0, NULL), "tanh(");
+    assert_contains(explanation(JW_STYLE_TEXT, 0, NULL), "tanh(");
 }
 
 TEST(a_stored_array_needs_no_kernels)
 {
     jw_array x = floats(1, 2);
-    assert_contains(explanation(JW_TEXT, 1, &x), "no kernels");
-    assert_int_equal(occurrences(explanation(JW_GRAPHVIZ, 1, &x), "jw_"), 0);
+    assert_contains(explanation(JW_STYLE_TEXT, 1, &x), "no kernels");
+    assert_int_equal(occurrences(explanation(JW_STYLE_GRAPHVIZ, 1, &x), "jw_"), 0);
 }
 
 TEST(bad_arguments_are_named_and_write_nothing)
@@ -95,10 +95,10 @@ TEST(bad_arguments_are_named_and_write_nothing)
     jw_array x = several_kernels(), released = floats(1);
     FILE *out = fopen("out", "w");
     jw_release(released);
-    assert_fails(jw_explain(NULL, JW_TEXT, x), JW_ERR_ARG, "jw_explain", "NULL");
+    assert_fails(jw_explain(NULL, JW_STYLE_TEXT, x), JW_ERR_ARG, "jw_explain", "NULL");
     assert_fails(jw_explain(out, (jw_style)7, x), JW_ERR_ARG, "jw_explain", "7");
-    assert_fails(jw_explain_n(out, JW_TEXT, 1, NULL), JW_ERR_ARG, "jw_explain", "NULL");
-    assert_fails(jw_explain(out, JW_GRAPHVIZ, x, released), JW_ERR_HANDLE, "jw_explain");
+    assert_fails(jw_explain_n(out, JW_STYLE_TEXT, 1, NULL), JW_ERR_ARG, "jw_explain", "NULL");
+    assert_fails(jw_explain(out, JW_STYLE_GRAPHVIZ, x, released), JW_ERR_HANDLE, "jw_explain");
     assert_int_equal(fclose(out), 0);
     assert_int_equal(file_size("out"), 0);
 }
@@ -107,7 +107,8 @@ TEST(a_file_that_cannot_be_written_is_an_error)
 {
     write_file("out", "", 0);
     FILE *out = fopen("out", "r");
-    assert_fails(jw_explain(out, JW_TEXT, several_kernels()), JW_ERR_IO, "jw_explain", "write");
+    assert_fails(jw_explain(out, JW_STYLE_TEXT, several_kernels()), JW_ERR_IO, "jw_explain",
+                 "write");
     assert_int_equal(fclose(out), 0);
 }
 

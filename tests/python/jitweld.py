@@ -39,8 +39,8 @@ def enumerators_in(header):
     values = {}
     for body in re.findall(r"typedef enum \{(.*?)\}", code_of(header), re.S):
         value = -1
-        for name, given in re.findall(r"JW_(\w+)(?: = (\d+))?", body):
-            values[name] = value = int(given) if given else value + 1
+        for name, given in re.findall(r"JW_(\w+)(?: = (\w+))?", body):
+            values[name] = value = int(given, 0) if given else value + 1
     return values
 
 
@@ -110,6 +110,11 @@ def as_range(part):
     return Range(start, END if part.stop is None else part.stop, step)
 
 
+def enumerator(name, enum):
+    """The name may leave out the enum's own prefix."""
+    return ENUMERATORS.get(name) or ENUMERATORS[f"{enum.removeprefix('jw_').upper()}_{name}"]
+
+
 def to_c(value, spelling):
     if spelling == "jw_array":
         return as_array(value)
@@ -124,7 +129,7 @@ def to_c(value, spelling):
         return c.byref(value)
     if isinstance(value, Dtype):
         return ENUMERATORS[value.name.upper()]
-    return ENUMERATORS[value] if isinstance(value, str) else value
+    return enumerator(value, spelling) if isinstance(value, str) else value
 
 
 def from_c(value, spelling):

@@ -197,10 +197,10 @@ class Scatters(Large):
     def test_counts(self):
         bins = self.rng.geometric(0.01, 2**20 + 3).astype(np.int32)
         x, edges = upload(bins), np.arange(0, 400, 7, np.int32)
-        assert_same(jw.bincount(x, None, 0), np.bincount(bins))
-        assert_same(jw.histogram(x, None, upload(edges)), np.histogram(bins, edges)[0])
+        assert_same(jw.bincount(x, 0, None), np.bincount(bins))
+        assert_same(jw.histogram(x, upload(edges), None), np.histogram(bins, edges)[0])
         weights = upload(self.rng.normal(size=bins.shape).astype(np.float32))
-        self.assert_repeatable(lambda: jw.bincount(x, weights, 0))
+        self.assert_repeatable(lambda: jw.bincount(x, 0, weights))
 
 
 class Images(Large):

@@ -95,7 +95,7 @@ def bincount(t):
     x = t.array(t.dtype(INTEGERS), t.shape(1, 1), between(0, t.pick([1, 5, 200])))
     weights, least = weights_for(t, x), t.pick([0, 3, 250])
     bins = x.values.astype(np.int64)
-    check_totals(t, (x, weights, least), bins, len(np.bincount(bins, minlength=least)), weights)
+    check_totals(t, (x, least, weights), bins, len(np.bincount(bins, minlength=least)), weights)
 
 
 @case()
@@ -106,5 +106,5 @@ def histogram(t):
     values, limits = (widen(each) for each in promoted(x, edges))
     bins = np.minimum(np.searchsorted(limits, values, "right"), len(limits) - 1) - 1
     bins = np.where(values <= limits[-1], bins, -1)
-    totals = check_totals(t, (x, weights, edges), bins, len(limits) - 1, weights)
+    totals = check_totals(t, (x, edges, weights), bins, len(limits) - 1, weights)
     assert weights or (totals == np.histogram(values, limits)[0]).all()

@@ -160,11 +160,25 @@ def pad(t):
     t.check((x, axis, *ends, value), want, x.dtype)
 
 
-@case()
-def pad_by(t):
+def check_padding(t, mode):
     x, axis = t.array_and_axis(empty=False)
-    padding, (ends, widths) = t.pick(["EDGE", "REFLECT", "WRAP"]), margins(t, x, axis)
-    t.check((x, axis, *ends, padding), np.pad(x.values, widths, padding.lower()), x.dtype)
+    ends, widths = margins(t, x, axis)
+    t.check((x, axis, *ends), np.pad(x.values, widths, mode), x.dtype)
+
+
+@case()
+def pad_edge(t):
+    check_padding(t, "edge")
+
+
+@case()
+def pad_reflect(t):
+    check_padding(t, "reflect")
+
+
+@case()
+def pad_wrap(t):
+    check_padding(t, "wrap")
 
 
 @case()
