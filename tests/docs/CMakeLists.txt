@@ -4,7 +4,6 @@ include(Blocks.cmake)
 enable_language(CXX)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
-string(APPEND CMAKE_CXX_FLAGS " ${CMAKE_C_FLAGS}") # a sanitized library needs a sanitized program
 add_compile_options(-Werror -O0)
 
 add_executable(docs_has_gpu has_gpu.c)
@@ -20,6 +19,10 @@ endfunction()
 function(add_block name source library)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE ${library} m)
+  if(source MATCHES "\\.cpp$") # the C compiler has the flags of a sanitized library
+    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
+    target_link_libraries(${name} PRIVATE stdc++)
+  endif()
   add_dependencies(docs_programs ${name})
 endfunction()
 
