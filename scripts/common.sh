@@ -35,6 +35,7 @@ is_present() {
     libopenmpi-dev) has_command mpicc ;;
     openmpi-bin) has_command mpirun ;;
     libcmocka-dev) has_header cmocka.h cmocka ;;
+    libclang-rt-dev) compgen -G "$(clang -print-runtime-dir 2>/dev/null)/libclang_rt.fuzzer*" >/dev/null ;;
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
     dataset-fashion-mnist) [[ -d /usr/share/datasets/fashion-mnist ]] ;;
     *) has_command "$1" ;;
@@ -74,6 +75,9 @@ require_for_checks() {
 
 # configure FOLDER [OPTION...]. A folder that is configured already keeps its generator.
 configure() { CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$@"; }
+
+# run_tests FOLDER [CTEST ARGUMENT...]
+run_tests() { ctest --parallel "$(nproc)" --output-on-failure --no-tests=error --test-dir "$@"; }
 
 # The checks build apart from the demo, whose kernels must suit whatever GPU it finds.
 check_build=$root/build-test
