@@ -1,62 +1,51 @@
 cmake_minimum_required(VERSION 3.22)
-project(jitweld VERSION 0.1.0 LANGUAGES C
+project(jitweld LANGUAGES C
         DESCRIPTION "Lazy arrays whose operations fuse into few GPU or CPU kernels")
+include(cmake/Version.cmake)
 
 option(JITWELD_CUDA "Support NVIDIA GPUs, if the CUDA toolkit is found" ON)
 option(JITWELD_MPI "Build jitweld_mpi, if MPI is found" ON)
 option(JITWELD_WERROR "Treat compiler warnings as errors" OFF)
-option(JITWELD_TESTS "Build the tests, if cmocka is found" ON)
+option(JITWELD_INSTALL "Install Jitweld with cmake --install" ${PROJECT_IS_TOP_LEVEL})
 set(JITWELD_CUDA_ARCHS "" CACHE STRING
     "GPU architectures to build the interpreter for, as in 80;90. Default: this machine's, or the common ones")
 
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+# The cache, functions and targets are shared with a parent project. So only a top-level build
+# changes CMake's own cache variables, and what a subproject defines is named for Jitweld.
+if(PROJECT_IS_TOP_LEVEL)
+  option(JITWELD_TESTS "Build the tests, if cmocka is found" ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+  set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
+
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
-set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where libraries are installed")
-include(GNUInstallDirs)
-
+set(CMAKE_C_EXTENSIONS ON)
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
-                    -Wvla -Wno-missing-field-initializers $<$<BOOL:${JITWELD_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wvla -Wno-missing-field-initializers
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
+                    $<$<BOOL:${JITWELD_WERROR}>:-Werror>
+                    $<$<CONFIG:>:-O2>) # a parent that names no build type still gets a fast library
 
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(ZLIB REQUIRED)
-pkg_check_modules(openblas REQUIRED IMPORTED_TARGET openblas)
-foreach(header uthash xxhash sleef cjson/cJSON zip csv)
-  get_filename_component(name ${header} NAME)
-  find_path(${name}_INCLUDE_DIR ${header}.h REQUIRED)
-  include_directories(SYSTEM ${${name}_INCLUDE_DIR})
-endforeach()
-foreach(library xxhash sleef cjson zip csv)
-  find_library(${library}_LIBRARY ${library} REQUIRED)
-endforeach()
-
-if(JITWELD_CUDA)
-  find_package(CUDAToolkit 12.4 QUIET)
-endif()
-if(TARGET CUDA::nvrtc)
-  message(STATUS "Jitweld: building for the CPU, and for GPUs with CUDA ${CUDAToolkit_VERSION}")
-elseif(NOT JITWELD_CUDA)
-  message(STATUS "Jitweld: JITWELD_CUDA is off, so building for the CPU alone")
-else()
-  message(STATUS "Jitweld: no CUDA toolkit (12.4 or later), so building for the CPU alone")
-endif()
-
-if(JITWELD_MPI)
-  find_package(MPI 3.0 QUIET COMPONENTS C)
-endif()
-if(NOT TARGET MPI::MPI_C)
-  message(STATUS "Jitweld: building without jitweld_mpi")
-endif()
+include(cmake/Folders.cmake)
+include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
+if(JITWELD_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
 add_subdirectory(examples)
 add_subdirectory(bench)
+if(JITWELD_INSTALL)
+  include(cmake/Packages.cmake)
+endif()
 
 pkg_check_modules(cmocka QUIET IMPORTED_TARGET cmocka)
 if(JITWELD_TESTS AND cmocka_FOUND)

@@ -1,5 +1,5 @@
-# amalgamate(NAME HEADER [DEFINITION...]) makes NAME, in the build folder, from a header of src/kernels.
-function(amalgamate name header)
+# jitweld_amalgamate(NAME HEADER [DEFINITION...]) makes NAME, in the build folder, from a header of src/kernels.
+function(jitweld_amalgamate name header)
   set(script ${PROJECT_SOURCE_DIR}/cmake/Amalgamate.cmake)
   add_custom_command(
     OUTPUT ${name}
@@ -9,8 +9,8 @@ function(amalgamate name header)
     VERBATIM)
 endfunction()
 
-# embed(SOURCE NAME...) writes the C file behind device/embedded.h, for files of the build folder.
-function(embed source)
+# jitweld_embed(SOURCE NAME...) writes the C file behind device/embedded.h, for files of the build folder.
+function(jitweld_embed source)
   set(bytes "")
   set(entries "")
   foreach(name ${ARGN})

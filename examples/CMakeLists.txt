@@ -15,6 +15,11 @@ foreach(example balance black_scholes cnn heat kmeans pi sgd thermostat)
   target_link_libraries(${example} PRIVATE example_support)
 endforeach()
 
+if(JITWELD_INSTALL)
+  set_target_properties(sgd PROPERTIES INSTALL_RPATH $ORIGIN/../..)
+  install(TARGETS sgd DESTINATION ${private_libdir}/examples)
+endif()
+
 add_library(example_launcher STATIC launcher.c)
 target_link_libraries(example_launcher PUBLIC example_support)
 if(TARGET jitweld_mpi)
@@ -27,10 +32,10 @@ foreach(example heat_parallel sgd_parallel)
 endforeach()
 
 # nvcc makes only the object, so the project needs no CUDA language and links with its own flags.
-if(TARGET CUDA::cudart_static AND CUDAToolkit_NVCC_EXECUTABLE)
+if(has_cuda AND TARGET CUDA::cudart_static)
   add_custom_command(
     OUTPUT own_kernel.o
-    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -c -O2 -arch=all-major -I${PROJECT_SOURCE_DIR}/include
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -c -O2 ${nvcc_architectures} -I${PROJECT_SOURCE_DIR}/include
             -MD -MF own_kernel.d ${CMAKE_CURRENT_SOURCE_DIR}/own_kernel.cu -o own_kernel.o
     DEPENDS own_kernel.cu
     DEPFILE own_kernel.d

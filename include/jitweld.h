@@ -532,6 +532,7 @@ const char *jw_version(void); /* of the library in use, as "major.minor.patch" *
 #include "jitweld_files.h"
 #include "jitweld_regions.h"
 #include "jitweld_streams.h"
+#include "jitweld_version.h"
 #include "jitweld_workers.h"
 
 #include "jitweld_comm.h"

@@ -18,7 +18,7 @@ inline jw_array jw_lift_(long double x) { return jw_float(static_cast<double>(x)
 
 /* A temporary, so its items live to the end of the call that takes them. */
 template <class T, size_t N> struct jw_list_of_ { T items[N]; };
-template <class T, class... A> jw_list_of_<T, sizeof...(A)> jw_list_(A... a)
+template <class T, class... A> jw_list_of_<T, sizeof...(A)> jw_list_(const A &...a)
 {
     return {{static_cast<T>(a)...}};
 }
@@ -29,8 +29,9 @@ template <class T, class... A> jw_list_of_<T, sizeof...(A)> jw_list_(A... a)
 #else
 
 static inline jw_array jw_same_(jw_array x) { return x; }
+static inline jw_array jw_rounded_(long double x) { return jw_float((double)x); }
 #define JW_LIFT_(x) _Generic((x), jw_array: jw_same_, /* no default: a pointer must not compile */ \
-    float: jw_float, double: jw_float, long double: jw_float, \
+    float: jw_float, double: jw_float, long double: jw_rounded_, \
     unsigned long: jw_uint, unsigned long long: jw_uint, _Bool: jw_int, char: jw_int, \
     signed char: jw_int, unsigned char: jw_int, short: jw_int, unsigned short: jw_int, \
     int: jw_int, unsigned: jw_int, long: jw_int, long long: jw_int)(x)

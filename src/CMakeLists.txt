@@ -12,20 +12,18 @@ file(GLOB sources CONFIGURE_DEPENDS
      comm/*.c)
 list(FILTER sources EXCLUDE REGEX "/cpu/(interpreter|math)\\.c$")
 
-amalgamate(prelude.h kernels/prelude.h)
+jitweld_amalgamate(prelude.h kernels/prelude.h)
 set(embedded prelude.h)
-if(TARGET CUDA::nvrtc)
-  set(has_cuda 1)
+if(has_cuda)
   include(${PROJECT_SOURCE_DIR}/cmake/Cuda.cmake)
   include_directories(SYSTEM ${CUDAToolkit_INCLUDE_DIRS})
   file(GLOB cuda_sources CONFIGURE_DEPENDS device/cuda/*.c)
   list(FILTER cuda_sources EXCLUDE REGEX "/(absent|nvrtc_main)\\.c$")
   list(APPEND sources ${cuda_sources})
 else()
-  set(has_cuda 0)
   list(APPEND sources device/cuda/absent.c)
 endif()
-embed(embedded.c ${embedded})
+jitweld_embed(embedded.c ${embedded})
 
 set(source_digest "")
 foreach(file ${kernel_sources} jit/emit.c jit/schedule.c device/toolchain.c device/cuda/nvrtc_main.c)
@@ -34,79 +32,89 @@ foreach(file ${kernel_sources} jit/emit.c jit/schedule.c device/toolchain.c devi
   string(SHA256 source_digest "${source_digest}${text}")
 endforeach()
 string(SUBSTRING ${source_digest} 0 32 source_digest)
-file(RELATIVE_PATH libdir_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 configure_file(${PROJECT_SOURCE_DIR}/cmake/config.h.in config.h @ONLY)
 
 # The CPU's interpreters and math routines, once for each instruction set of device/cpu/isa.c.
 set(isa_objects "")
-macro(add_isa_object name source isa march)
+macro(jitweld_add_isa_object name source isa march)
   add_library(${name} OBJECT device/cpu/${source})
   target_compile_definitions(${name} PRIVATE ISA=${isa} ${ARGN})
   target_compile_options(${name} PRIVATE -ftree-vectorize -g0 -march=${march} -fno-strict-aliasing
     $<$<C_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>) # a tape reads only the operands it fetched
   list(APPEND isa_objects $<TARGET_OBJECTS:${name}>)
 endmacro()
-macro(add_instruction_set isa march)
-  add_isa_object(math_${isa} math.c ${isa} ${march})
-  add_isa_object(interpret_32_${isa} interpreter.c ${isa} ${march} CELL_BITS=32)
-  add_isa_object(interpret_64_${isa} interpreter.c ${isa} ${march} CELL_BITS=64)
+macro(jitweld_add_instruction_set isa march)
+  jitweld_add_isa_object(jitweld_math_${isa} math.c ${isa} ${march})
+  jitweld_add_isa_object(jitweld_interpret_32_${isa} interpreter.c ${isa} ${march} CELL_BITS=32)
+  jitweld_add_isa_object(jitweld_interpret_64_${isa} interpreter.c ${isa} ${march} CELL_BITS=64)
 endmacro()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_instruction_set(baseline x86-64)
-  add_instruction_set(avx2 x86-64-v3)
-  add_instruction_set(avx512 x86-64-v4)
+  jitweld_add_instruction_set(baseline x86-64)
+  jitweld_add_instruction_set(avx2 x86-64-v3)
+  jitweld_add_instruction_set(avx512 x86-64-v4)
 else()
-  add_instruction_set(baseline armv8-a)
+  jitweld_add_instruction_set(baseline armv8-a)
 endif()
 
 # The library hides all but its interface. The command and the unit tests link this archive.
 add_library(jitweld_objects OBJECT ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded.c)
-set(dependencies ZLIB::ZLIB PkgConfig::openblas ${xxhash_LIBRARY} ${sleef_LIBRARY} ${cjson_LIBRARY}
-                 ${zip_LIBRARY} ${csv_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
+set(dependencies ZLIB::ZLIB PkgConfig::jitweld_openblas ${xxhash_LIBRARY} ${sleef_LIBRARY}
+                 ${cjson_LIBRARY} ${zip_LIBRARY} ${csv_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_libraries(jitweld_objects PRIVATE ${dependencies})
-if(has_cuda)
-  add_dependencies(jitweld_objects jitweld-routines)
-endif()
 
 # Building an op is a few hundred instructions, so calls between files and to find thread-local
-# variables would be half of its cost.
+# variables would be half of its cost. A debug build is spared the time that inlining them takes.
 target_compile_options(jitweld_objects PRIVATE -ftls-model=initial-exec)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   file(GLOB op_building_sources base/error.c graph/*.c ops/build.c ops/call.c ops/create.c
        ops/elementwise.c ops/evaluation.c)
   set_source_files_properties(${op_building_sources} PROPERTIES
-    COMPILE_OPTIONS "-O3;-flto;-ffat-lto-objects")
+    COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3;-flto;-ffat-lto-objects>")
 endif()
 
-add_library(jitweld_internals STATIC $<TARGET_OBJECTS:jitweld_objects> ${isa_objects})
+# A parent project builds only what it links or installs.
+set(unless_linked "")
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT JITWELD_INSTALL)
+  set(unless_linked EXCLUDE_FROM_ALL)
+endif()
+
+add_library(jitweld_internals STATIC ${unless_linked} $<TARGET_OBJECTS:jitweld_objects> ${isa_objects})
 target_include_directories(jitweld_internals INTERFACE . ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(jitweld_internals INTERFACE ${dependencies})
 target_link_options(jitweld_internals INTERFACE -fno-lto)
 
+function(jitweld_shared_library target)
+  set_target_properties(${target} PROPERTIES
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}
+    DEBUG_POSTFIX "") # the library knows itself by its file's name
+  jitweld_place(${target} ${CMAKE_INSTALL_LIBDIR})
+  # Clang leaves a sanitizer's symbols for the program to define, and a parent may have turned one on.
+  if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_C_FLAGS MATCHES "-fsanitize")
+    target_link_options(${target} PRIVATE LINKER:-z,defs)
+  endif()
+endfunction()
+
 add_library(jitweld SHARED $<TARGET_OBJECTS:jitweld_objects> ${isa_objects})
-target_include_directories(jitweld INTERFACE ${PROJECT_SOURCE_DIR}/include)
+add_library(jitweld::jitweld ALIAS jitweld)
+target_include_directories(jitweld INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(jitweld PRIVATE ${dependencies})
 # Background threads and thread-exit handlers run its code, so dlclose must not unmap it.
-target_link_options(jitweld PRIVATE LINKER:-z,defs LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
-set_target_properties(jitweld PROPERTIES
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+target_link_options(jitweld PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+jitweld_shared_library(jitweld)
 
-if(TARGET MPI::MPI_C)
+# Whatever links the library needs these beside it at run time.
+if(has_cuda)
+  add_dependencies(jitweld jitweld-nvrtc jitweld-routines)
+  add_dependencies(jitweld_internals jitweld-nvrtc jitweld-routines)
+endif()
+
+if(has_mpi)
   add_subdirectory(mpi)
 endif()
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
-add_executable(jitweld_command ${command_sources})
+add_executable(jitweld_command ${unless_linked} ${command_sources})
 target_link_libraries(jitweld_command PRIVATE jitweld_internals)
-set_target_properties(jitweld_command PROPERTIES
-  OUTPUT_NAME jitweld
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
-
-file(RELATIVE_PATH prefix_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
-configure_file(${PROJECT_SOURCE_DIR}/cmake/jitweld.pc.in jitweld.pc @ONLY)
-install(TARGETS jitweld jitweld_command)
-install(FILES ${PROJECT_SOURCE_DIR}/docs/jitweld.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/jitweld.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+set_target_properties(jitweld_command PROPERTIES OUTPUT_NAME jitweld)
+jitweld_place(jitweld_command ${CMAKE_INSTALL_BINDIR})

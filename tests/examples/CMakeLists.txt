@@ -41,9 +41,3 @@ if(TARGET own_kernel)
     run_examples(own_kernel cuda:0 ${CMAKE_CURRENT_SOURCE_DIR}/test_own_kernel.sh
                  $<TARGET_FILE:own_kernel> $<TARGET_FILE:bench>)
 endif()
-
-# The build's own flags go along, since a sanitized library needs a sanitized program.
-separate_arguments(c_flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
-add_test(NAME install
-         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_install.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR}
-                 ${PROJECT_SOURCE_DIR}/examples/loop.c ${CMAKE_C_COMPILER} ${c_flags})
