@@ -1,8 +1,11 @@
 # find_package(jitweld [COMPONENTS mpi]) gives jitweld::jitweld, and also jitweld::mpi if that is
 # installed and MPI is found. Naming the component makes its absence an error.
-include("${CMAKE_CURRENT_LIST_DIR}/jitweld-targets.cmake")
 
-if(NOT TARGET jitweld::mpi AND EXISTS "${CMAKE_CURRENT_LIST_DIR}/jitweld-mpi-targets.cmake")
+# The prefix is found from this folder, which may have been reached by a link such as /lib.
+get_filename_component(_jitweld_folder "${CMAKE_CURRENT_LIST_DIR}" REALPATH)
+include("${_jitweld_folder}/jitweld-targets.cmake")
+
+if(NOT TARGET jitweld::mpi AND EXISTS "${_jitweld_folder}/jitweld-mpi-targets.cmake")
   # FindMPI looks only in the languages that the project has enabled.
   if(CMAKE_C_COMPILER_LOADED)
     set(_jitweld_language C)
@@ -11,11 +14,12 @@ if(NOT TARGET jitweld::mpi AND EXISTS "${CMAKE_CURRENT_LIST_DIR}/jitweld-mpi-tar
   endif()
   find_package(MPI QUIET COMPONENTS ${_jitweld_language})
   if(MPI_${_jitweld_language}_FOUND)
-    include("${CMAKE_CURRENT_LIST_DIR}/jitweld-mpi-targets.cmake")
+    include("${_jitweld_folder}/jitweld-mpi-targets.cmake")
     set_property(TARGET jitweld::mpi APPEND PROPERTY INTERFACE_LINK_LIBRARIES MPI::MPI_${_jitweld_language})
   endif()
   unset(_jitweld_language)
 endif()
+unset(_jitweld_folder)
 
 foreach(_jitweld_component IN LISTS jitweld_FIND_COMPONENTS)
   if(TARGET jitweld::${_jitweld_component})

@@ -5,8 +5,10 @@ project(consumer LANGUAGES C)
 # Gives NAME=VALUE for each cache variable that a subproject has no business to set.
 function(list_shared_settings result)
   get_directory_property(names CACHE_VARIABLES)
-  list(FILTER names EXCLUDE REGEX "JITWELD|jitweld|^FETCHCONTENT|^GIT_|^CMAKE_HAVE_|^FIND_PACKAGE")
-  list(FILTER names EXCLUDE REGEX "^(MPI|ZLIB|PKG_CONFIG)") # CMake's find modules share these by design
+  list(FILTER names EXCLUDE REGEX "JITWELD|jitweld")
+  # CMake's own modules cache what they find, whoever calls them.
+  list(FILTER names EXCLUDE REGEX
+       "^(FETCHCONTENT|GIT_|CMAKE_HAVE_|FIND_PACKAGE|MPI|ZLIB|PKG_CONFIG|prefix_result)")
   set(settings "")
   foreach(name ${names})
     list(APPEND settings "${name}=$CACHE{${name}}")
