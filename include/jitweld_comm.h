@@ -6,6 +6,10 @@
 #ifndef JITWELD_COMM_H
 #define JITWELD_COMM_H
 
+#ifndef JITWELD_H
+#error "include <jitweld.h> instead"
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -42,9 +46,9 @@ jw_status jw_comm_set_timeout(jw_comm comm, double seconds);
  * Sending to JW_NO_RANK does nothing, and receiving from it gives none. */
 enum { JW_ANY_RANK = -1000, JW_NO_RANK = -1001, JW_ANY_TAG = -1002 };
 
-/* Sends an array on the caller's device in the communicator. It may wait until the receiver is
- * waiting, for this or for anything else. If x is in error, or cannot be computed, receiving it
- * fails too. */
+/* Sends an array on the caller's device in the communicator. Between MPI ranks it may wait until
+ * the receiver is waiting too, for this or for anything else; if that times out, the message still
+ * goes. If x is in error, or cannot be computed, receiving it fails too. */
 jw_status jw_comm_send(jw_comm comm, jw_array x, int to, int tag);
 
 /* Waits for the sender's call, and gives an array with the dtype and shape that were sent. */
@@ -79,7 +83,7 @@ bool jw_comm_probe(jw_comm comm, int from, int tag, double seconds, jw_message *
 
 jw_status jw_comm_barrier(jw_comm comm); /* waits for the ranks, not for their devices */
 
-/* Only the root's x is looked at. Scattering cuts it as jw_split does. */
+/* Only the root's x is looked at. Scattering cuts it as jw_composite_split does. */
 jw_array jw_comm_broadcast(jw_comm comm, jw_array x, int root);
 jw_array jw_comm_scatter(jw_comm comm, jw_array x, int axis, int root);
 
@@ -87,14 +91,15 @@ jw_array jw_comm_scatter(jw_comm comm, jw_array x, int axis, int root);
 jw_array jw_comm_gather(jw_comm comm, jw_array x, int axis, int root);
 jw_array jw_comm_all_gather(jw_comm comm, jw_array x, int axis);
 
-/* Combines the ranks' arrays element by element, in the order of the ranks, by JW_ADD, JW_MUL,
- * JW_MIN or JW_MAX. The dtype stays, though f16 and bf16 accumulate in f32. */
+/* Combines the ranks' arrays element by element, in the order of the ranks, by JW_COMBINE_ADD,
+ * JW_COMBINE_MUL, JW_COMBINE_MIN or JW_COMBINE_MAX. The dtype stays, though f16 and bf16 accumulate
+ * in f32. */
 jw_array jw_comm_reduce(jw_comm comm, jw_array x, jw_combine how, int root);
 jw_array jw_comm_all_reduce(jw_comm comm, jw_array x, jw_combine how);
 
 /* Several arrays, in as few messages as they have dtypes. `results` may be `arrays`. */
-jw_status jw_comm_all_reduce_n(jw_comm comm, size_t n, const jw_array *arrays, jw_combine how,
-                               jw_array *results);
+jw_status jw_comm_all_reduce_many(jw_comm comm, size_t n, const jw_array *arrays, jw_combine how,
+                                  jw_array *results);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus
