@@ -41,9 +41,6 @@ inline void check()
 template <class Result> Result check(Result result)
 {
     check();
-    if constexpr (std::is_same_v<Result, jw_status>)
-        if (result != JW_OK)
-            throw error(result, "an array is the error value of an earlier failure");
     return result;
 }
 
@@ -143,14 +140,9 @@ class array
     /* Not jw_set, which would make a variable of each temporary, and so store it. */
     void keep(jw_array value)
     {
-        if (!value.id)
-            return check();
-        handle_ = jw_keep(value);
+        if (value.id)
+            handle_ = jw_keep(value);
         check();
-        if (!jw_dtype_of(handle_)) { /* an error value whose error was cleared */
-            jw_array none{};
-            check((jw_set)(&none, handle_));
-        }
     }
 
     template <class Number> static jw_array weak(Number value)

@@ -29,7 +29,8 @@ void use_lists(jw_array x, jw_region region, int axis, int64_t length)
     jw_zeros(JW_F32, jw_dims(length, axis, 3));
     jw_sum(jw_sum(jw_sum(x, jw_along(axis, 1)), jw_along_keep(-1)), JW_ALL);
     jw_eval(x, jw_concat(0, x, x), jw_stack(0, x, jw_permute(x, 1, axis)));
-    jw_explain(stdout, JW_TEXT, jw_slice(x, jw_span(0, JW_END), jw_span(1, length)));
+    jw_explain(stdout, JW_STYLE_TEXT,
+               jw_slice(x, JW_WHOLE, jw_span(0, JW_END), jw_span(1, length)));
     jw_with_slice(x, 1, jw_span(0, 1));
     jw_region_set_slice(region, 1, jw_span(0, 1));
 }
@@ -42,11 +43,12 @@ void use_values(jw_array x, jw_region region)
     jw_bernoulli(jw_dims(1), 0.5F, jw_seed(1));
     jw_repeat(x, 2, 0);
     jw_with_mask(x, x, 0);
-    jw_searchsorted(x, 1, JW_LEFT);
+    jw_searchsorted(x, 1, JW_SIDE_LEFT);
     jw_pad(x, 0, 1, 1, 0);
-    jw_scatter(x, x, 0, JW_ADD, 1);
-    jw_scatter_along_axis(x, x, 0, JW_ADD, 1);
-    jw_poll(JW_NO_INBOX, 0);
+    jw_scatter(x, x, 0, JW_COMBINE_ADD, 1);
+    jw_scatter_along_axis(x, x, 0, JW_COMBINE_ADD, 1);
+    jw_inbox_poll(JW_NO_INBOX, 0);
+    jw_bincount(jw_zeros(JW_I32, JW_SCALAR), 1, JW_NONE);
 }
 
 void use_binary_functions(jw_array x)

@@ -171,7 +171,7 @@ TEST(an_unchecked_c_error_is_thrown_next)
     jw_array failed = jw_matmul(a, b);
     assert_throws(JW_ERR_SHAPE, "jw_matmul", a = b);
     assert_holds(a, 1, 2);
-    assert_throws(JW_ERR_SHAPE, "earlier failure", a = failed);
+    assert_throws(JW_ERR_SHAPE, "earlier call", a = failed);
 }
 
 TEST(a_loop_settles_in_two_passes_and_holds_only_its_variables)
