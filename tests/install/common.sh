@@ -34,7 +34,9 @@ expect() {
 # run_consumer FOLDER: runs the programs of consumer/, which were built there.
 run_consumer() {
     expect "headers $VERSION, library $VERSION, sum 45" "$1/sum"
-    [[ $HAS_MPI == 0 ]] || expect "2 ranks, sum 3" "$MPIEXEC" -n 2 "$1/ranks"
+    # Open MPI leaks, which would fail a sanitized program.
+    [[ $HAS_MPI == 0 ]] ||
+        expect "2 ranks, sum 3" env LSAN_OPTIONS=detect_leaks=0 "$MPIEXEC" -n 2 "$1/ranks"
 }
 
 # check_gpu_files LIBRARY_FOLDER: what a build with CUDA needs at run time lies beside the library.
