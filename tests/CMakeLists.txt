@@ -64,6 +64,6 @@ function(add_unit_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${SKIPPED} TIMEOUT 600)
 endfunction()
 
-foreach(folder support api cache io jit concurrency comm cli examples python)
+foreach(folder support api cache io jit concurrency comm cli examples python fuzz)
   add_subdirectory(${folder})
 endforeach()

@@ -1,0 +1,38 @@
+# Configure with CC=clang and
+#   -DJITWELD_FUZZ=ON -DJITWELD_CUDA=OFF -DCMAKE_BUILD_TYPE=Debug
+#   -DCMAKE_C_FLAGS="-O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all"
+# For a long run, take a test's command from `ctest -V -R fuzz_` and put -max_total_time=600 in the
+# place of -runs. A saved file is flushed to the disk, so TMPDIR=/dev/shm makes it faster.
+option(JITWELD_FUZZ "Build the libFuzzer targets; see tests/fuzz/CMakeLists.txt" OFF)
+if(NOT JITWELD_FUZZ)
+  return()
+endif()
+
+add_executable(fuzz_seeds seeds.c fuzzing.c)
+target_link_libraries(fuzz_seeds PRIVATE jitweld_internals)
+
+# libFuzzer adds to its corpus, so each run of the suite makes it anew.
+set(corpus ${CMAKE_CURRENT_BINARY_DIR}/corpus)
+add_test(NAME fuzz_empty_corpus COMMAND ${CMAKE_COMMAND} -E rm -rf ${corpus})
+add_test(NAME fuzz_seeds COMMAND fuzz_seeds ${corpus} ${PROJECT_SOURCE_DIR}/tests/cli/jw1.manifest)
+set_tests_properties(fuzz_empty_corpus fuzz_seeds PROPERTIES FIXTURES_SETUP fuzz_corpus)
+set_tests_properties(fuzz_seeds PROPERTIES DEPENDS fuzz_empty_corpus)
+
+# Programs and plans are kept for good, which libFuzzer's own search for leaks would chase after
+# most inputs. LeakSanitizer still runs at the exit. The remaining arguments are further sources.
+function(add_fuzzer name runs)
+  add_executable(fuzz_${name} fuzz_${name}.c fuzzing.c ${ARGN})
+  target_link_libraries(fuzz_${name} PRIVATE jitweld_internals)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  file(GLOB dictionary ${name}.dict)
+  list(TRANSFORM dictionary PREPEND -dict=)
+  add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=${runs} -max_len=4096 -timeout=60
+           -detect_leaks=0 -close_fd_mask=3 -reload=0 ${dictionary} ${corpus}/${name})
+  set_tests_properties(fuzz_${name} PROPERTIES FIXTURES_REQUIRED fuzz_corpus TIMEOUT 600)
+endfunction()
+
+set(cli ${PROJECT_SOURCE_DIR}/src/cli)
+add_fuzzer(files 5000)
+add_fuzzer(manifest 10000 ${cli}/manifest.c)
+add_fuzzer(cache 3000 ${cli}/cache.c ${cli}/cli.c)
+add_fuzzer(calls 3000 arguments.c operations.c)
