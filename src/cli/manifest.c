@@ -6,7 +6,7 @@
 #include "cli/cli.h"
 #include "jit/notation.h"
 
-enum { LONGEST_LINE = 32768, COMPLAINTS = 20 };
+enum { LONGEST_LINE = 32768, MAX_KERNELS = 65536, COMPLAINTS = 20 };
 
 /* Editors add byte-order marks and indentation; joining files leaves a mark on a later line. */
 static char *trimmed(char *line)
@@ -37,6 +37,8 @@ static int next_line(FILE *file, char line[LONGEST_LINE])
     return length;
 }
 
+bool has_too_many_kernels(void) { return HASH_COUNT(first_program()) > MAX_KERNELS; }
+
 static bool read_lines(FILE *file, const char *path)
 {
     static char line[LONGEST_LINE];
@@ -48,6 +50,10 @@ static bool read_lines(FILE *file, const char *path)
         if (*text && *text != '#' && read_notation(text, &found) != JW_OK) {
             warn("%s:%zu: %s", path, number, error_latest());
             damaged++;
+        }
+        if (has_too_many_kernels()) {
+            warn("%s:%zu: too many kernels; the limit is %d at a time", path, number, MAX_KERNELS);
+            return false;
         }
     }
     if (length < 0)

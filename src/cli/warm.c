@@ -142,6 +142,8 @@ int run_warm(int argc, char **argv)
     bool succeeded = true;
     for (int i = optind; i < own; i++)
         succeeded &= read_manifest(argv[i]);
+    if (has_too_many_kernels())
+        return EXIT_FAILURE;
     if (optind < argc && !first_program())
         warn("no kernel was recorded, so only the built-in ones are prepared");
     if (self.target_count == 0 && !add_default_target(&self))

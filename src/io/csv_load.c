@@ -6,7 +6,7 @@
 #include "io/csv_layout.h"
 #include "io/decimal.h"
 
-enum { SHOWN_BYTES = 40 };
+enum { SHOWN_BYTES = 40, BYTES_BETWEEN_CHECKS = 1 << 20 };
 
 /* Adjacent columns that become one array. */
 typedef struct {
@@ -20,6 +20,7 @@ typedef struct {
     csv_layout layout;
     int64_t first_line, row_count;
     selection *selections; /* one for each array */
+    size_t collected_bytes, checked_bytes;
 
     char decimal_mark; /* the option's, else that of the first number with one */
     bool mark_is_certain;
@@ -125,7 +126,16 @@ static jw_status append_cells(table *self, selection *to)
         memcpy(to->elements.at + to->elements.count, &element, sizeof element);
         to->elements.count += size;
     }
+    self->collected_bytes += to->count * size;
     return JW_OK;
+}
+
+static jw_status check_room_now_and_then(table *self)
+{
+    if (self->collected_bytes < self->checked_bytes + BYTES_BETWEEN_CHECKS)
+        return JW_OK;
+    self->checked_bytes = self->collected_bytes;
+    return check_room_for(self->request->path, self->collected_bytes);
 }
 
 static jw_status append_row(table *self)
@@ -139,7 +149,7 @@ static jw_status append_row(table *self)
     for (size_t i = 0; i < self->request->count; i++)
         TRY(append_cells(self, &self->selections[i]));
     self->row_count++;
-    return JW_OK;
+    return check_room_now_and_then(self);
 }
 
 /* A row of bare delimiters is blank too, unless empty cells are values. */

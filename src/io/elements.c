@@ -1,6 +1,10 @@
 #include "io/elements.h"
 
+#include <inttypes.h>
+
 #include "base/error.h"
+#include "base/lock.h"
+#include "base/settings.h"
 
 jw_status declare_axis(const char *name, jw_shape *shape, int64_t length)
 {
@@ -32,6 +36,18 @@ jw_status check_declared_size(const char *name, size_t declared, size_t held)
         return fail(JW_ERR_FORMAT, "%s is too long: it goes on after the %zu bytes it declares",
                     name, declared);
     return JW_OK;
+}
+
+jw_status check_room_for(const char *name, size_t bytes)
+{
+    lock_graph();
+    int64_t limit = settings.memory_limit;
+    unlock_graph();
+    if (limit == 0 || bytes <= (size_t)limit)
+        return JW_OK;
+    return fail(JW_ERR_MEMORY,
+                "%s needs %zu bytes or more, which passes the memory_limit of %" PRId64, name,
+                bytes, limit);
 }
 
 static void swap_byte_order(u8 *elements, size_t bytes, size_t element_size)

@@ -23,5 +23,8 @@ jw_status declare_axis(const char *name, jw_shape *shape, int64_t length);
 jw_status declared_bytes(const char *name, const array_header *header, size_t *bytes);
 jw_status check_declared_size(const char *name, size_t declared, size_t held);
 
+/* For a format that collects elements on the host: refuses what no device may hold. */
+jw_status check_room_for(const char *name, size_t bytes);
+
 /* The rest of the source must be just those elements, which is checked before allocating. */
 jw_status load_elements(source *from, const array_header *header, loaded_array *loaded);

@@ -54,13 +54,34 @@ static jw_status read_at_most(source *file, size_t most, byte_buffer *rest)
     return JW_OK;
 }
 
+static jw_status check_plausible(const source *file, size_t declared, size_t already_read)
+{
+    if (declared - already_read > file->left)
+        return fail(JW_ERR_FORMAT,
+                    "%s is cut off: it declares %zu bytes of data and holds at most %zu",
+                    file->name, declared, already_read + file->left);
+    return check_room_for(file->name, declared);
+}
+
+/* A short file is read first, so that its error can say just what it holds. */
+static jw_status read_data(source *file, size_t declared, byte_buffer *rest)
+{
+    if (declared > FIRST_ALLOCATION) {
+        TRY(read_at_most(file, FIRST_ALLOCATION, rest));
+        if (rest->size < FIRST_ALLOCATION)
+            return JW_OK;
+        TRY(check_plausible(file, declared, rest->size));
+    }
+    return read_at_most(file, declared + 1, rest); /* one more shows whether the file ends there */
+}
+
 static jw_status read_array(source *file, byte_buffer *rest, loaded_array *loaded)
 {
     array_header header;
     size_t declared;
     TRY(read_header(file, &header));
     TRY(declared_bytes(file->name, &header, &declared));
-    TRY(read_at_most(file, declared + 1, rest)); /* one more shows whether the file ends there */
+    TRY(read_data(file, declared, rest));
     byte_view bytes = view_of(*rest);
     source elements = memory_source(file->name, &bytes);
     return load_elements(&elements, &header, loaded);

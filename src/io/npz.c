@@ -1,6 +1,8 @@
 /* An .npz file is a zip archive, with a member NAME.npy for each array. */
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 #include <zip.h>
 
 #include "base/error.h"
@@ -9,14 +11,17 @@
 
 #define SUFFIX ".npy"
 
-/* No deflated stream expands more than this, which bounds the size that a member may declare. */
-enum { MAX_EXPANSION = 1032 };
+/* Some allocations that fail inside libzip come back as another error, or as none. */
+static bool lacked_memory(const zip_error_t *error)
+{
+    return zip_error_code_zip(error) == ZIP_ER_MEMORY || errno == ENOMEM;
+}
 
 /* ---- Loading ---- */
 
 static jw_status fail_to_unzip(const char *name, zip_error_t *error)
 {
-    if (zip_error_code_zip(error) == ZIP_ER_MEMORY)
+    if (lacked_memory(error))
         return fail_no_memory();
     if (zip_error_code_zip(error) == ZIP_ER_NOZIP)
         return fail(JW_ERR_FORMAT, "%s is not a zip archive, or is cut off", name);
@@ -64,8 +69,40 @@ static jw_status load_member(load_request *request, size_t i, zip_t *archive, si
     return status;
 }
 
+static jw_status check_member_count(const char *path, u64 count)
+{
+    if (count <= MAX_NAMES)
+        return JW_OK;
+    return fail(JW_ERR_LIMIT, "%s has %" PRIu64 " members, and the limit is %d", path, count,
+                MAX_NAMES);
+}
+
+/* libzip reads the whole directory before it tells how many members there are. An archive with more
+ * than 65,535 states that in a zip64 record near its end, unless a comment follows. Else this is 0.
+ */
+static u64 stated_member_count(const source *file)
+{
+    enum { RECORD_FROM_END = 98, LOCATOR_AT = 56, COUNT_AT = 32 };
+    char end[RECORD_FROM_END] = {0};
+    u64 count = 0;
+    if (pread(fileno(file->stream), end, sizeof end, (off_t)file->left - RECORD_FROM_END) > 0 &&
+        memcmp(end, "PK\6\6", 4) == 0 && memcmp(end + LOCATOR_AT, "PK\6\7", 4) == 0)
+        memcpy(&count, end + COUNT_AT, sizeof count);
+    return count;
+}
+
+static jw_status open_archive_file(source *file, const char *path)
+{
+    TRY(open_file(file, path));
+    jw_status status = check_member_count(path, stated_member_count(file));
+    if (status != JW_OK)
+        file->close(file);
+    return status;
+}
+
 static jw_status load_members(load_request *request, zip_t *archive, size_t archive_bytes)
 {
+    TRY(check_member_count(request->path, (u64)zip_get_num_entries(archive, 0)));
     for (size_t i = 0; i < (size_t)zip_get_num_entries(archive, 0); i++) {
         const char *name = zip_get_name(archive, i, 0);
         if (name && has_extension(name, SUFFIX))
@@ -80,8 +117,9 @@ static jw_status load_npz(load_request *request)
 {
     source file;
     zip_error_t error;
-    TRY(open_file(&file, request->path));
+    TRY(open_archive_file(&file, request->path));
     zip_error_init(&error);
+    errno = 0;
     zip_source_t *bytes = zip_source_filep_create(file.stream, 0, -1, &error); /* takes the file */
     zip_t *archive = bytes ? zip_open_from_source(bytes, ZIP_RDONLY, &error) : NULL;
     jw_status status =
@@ -182,6 +220,8 @@ static jw_status fail_to_zip(const zip_writer *self, zip_t *archive)
 {
     if (self->status != JW_OK)
         return self->status;
+    if (lacked_memory(zip_get_error(archive)))
+        return fail_no_memory();
     return fail(JW_ERR_IO, "cannot write %s: %s", self->request->path, zip_strerror(archive));
 }
 
@@ -218,6 +258,7 @@ static jw_status write_members(zip_writer *self, zip_t *archive, member_writer *
 static jw_status save_npz(save_request *request)
 {
     zip_writer writer = {request};
+    errno = 0;
     member_writer *members = calloc(request->count, sizeof *members);
     zip_source_t *bytes = members ? zip_source_function_create(serve_archive, &writer, NULL) : NULL;
     zip_t *archive = bytes ? zip_open_from_source(bytes, ZIP_CREATE, NULL) : NULL;

@@ -4,6 +4,7 @@
  *     {"bias": {"dtype": "F32", "shape": [10], "data_offsets": [0, 40]}}
  */
 #include <cjson/cJSON.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -97,11 +98,15 @@ static jw_status read_header(archive *self)
         return fail(JW_ERR_FORMAT,
                     "%s is not a safetensors file: it does not start with a header's length", path);
     TRY(read_header_text(&self->file, size, MAX_HEADER_BYTES, &text));
+    errno = 0;
     self->header = cJSON_ParseWithLengthOpts(text, size + 1, &stop, true);
+    bool lacked_memory = !self->header && errno == ENOMEM; /* cJSON does not tell */
     self->data_start = (i64)(sizeof size + size);
     self->data_bytes = (i64)self->file.left;
     size_t position = sizeof size + (self->header ? 0 : (size_t)(stop - text));
     free(text);
+    if (lacked_memory)
+        return fail(JW_ERR_MEMORY, "no memory for the header of %s", path);
     if (cJSON_IsObject(self->header))
         return JW_OK;
     return fail(JW_ERR_FORMAT, "%s has a damaged header: it is not a JSON object, at byte %zu",

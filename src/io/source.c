@@ -62,8 +62,13 @@ static void close_gzip(source *self) { gzclose(self->stream); }
 
 jw_status open_gzip(source *self, const char *path)
 {
+    struct stat facts;
     *self = (source){path, SIZE_MAX, gzopen(path, "rbe"), read_gzip, close_gzip};
-    return self->stream ? JW_OK : fail(JW_ERR_IO, "cannot open %s: %m", path);
+    if (!self->stream)
+        return fail(JW_ERR_IO, "cannot open %s: %m", path);
+    if (stat(path, &facts) == 0 && S_ISREG(facts.st_mode))
+        self->left = (size_t)facts.st_size * (gzdirect(self->stream) ? 1 : MAX_EXPANSION);
+    return JW_OK;
 }
 
 /* ---- Memory ---- */

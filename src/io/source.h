@@ -5,6 +5,9 @@
 
 #include "base/bytes.h"
 
+/* No deflated stream expands more than this, which bounds the size that a header may declare. */
+enum { MAX_EXPANSION = 1032 };
+
 typedef struct source {
     const char *name; /* for messages */
     size_t left;      /* bytes not yet read; a gzip stream does not tell, so there it is the most */

@@ -1,2 +1,6 @@
-add_unit_test(cache_entries test_entries.c samples.c ../scratch/scratch.c)
-add_unit_test(cache_folders test_folders.c samples.c ../scratch/scratch.c)
+include(../scratch/faults.cmake)
+
+foreach(topic entries failures folders)
+  add_unit_test(cache_${topic} test_${topic}.c samples.c ../scratch/scratch.c)
+endforeach()
+add_faults(cache_failures)

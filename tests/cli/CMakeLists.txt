@@ -16,7 +16,7 @@ target_compile_definitions(cli_support PUBLIC
   BINDIR="${CMAKE_INSTALL_BINDIR}"
   LIBDIR="${CMAKE_INSTALL_LIBDIR}")
 
-foreach(topic cache cuda info log manifest usage warm)
+foreach(topic cache cuda info log manifest paths usage warm)
   add_unit_test(cli_${topic} test_${topic}.c)
   target_link_libraries(test_cli_${topic} PRIVATE cli_support)
 endforeach()

@@ -149,6 +149,34 @@ TEST(a_long_text_of_another_kind_gets_a_short_answer)
     assert_in_range(occurrences(printed.err, "\n"), 1, 30);
 }
 
+TEST(reading_stops_at_a_line_past_the_limit)
+{
+    run(0, "sh", "-c", "printf '#%32765s\\n' '' >longest; printf '\\n#%32767s\\n' '' >longer");
+    jitweld(0, "warm", "longest");
+    jitweld(1, "warm", "longer");
+    assert_contains(printed.err, "longer:2: a manifest is UTF-8 text with lines below 32768 bytes");
+    jitweld(1, "warm", "/dev/zero");
+    assert_contains(printed.err, "/dev/zero:1: ");
+}
+
+TEST(too_many_kernels_are_refused_before_any_is_compiled)
+{
+    FILE *file = fopen("manifest", "w");
+    assert_non_null(file);
+    for (int i = 0; i < 70000; i++)
+        fprintf(file,
+                "jw1 map group=1 packs=%d; index i32 columns=%d rows=%d; store i32 0 columns=%d "
+                "log_size=%d%s%s%s; end\n",
+                1 + i % 16, i / 16 % 8, i / 128 % 8, i / 1024 % 4, i / 4096 % 4,
+                i & 1 << 14 ? " dense" : "", i & 1 << 15 ? " aligned" : "",
+                i & 1 << 16 ? " uniform" : "");
+    assert_int_equal(fclose(file), 0);
+    use_mock_compiler();
+    jitweld(1, "warm", "manifest");
+    assert_contains(printed.err, "manifest:65537: too many kernels; the limit is 65536");
+    assert_int_equal(cached_kernels(), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +189,8 @@ int main(void)
         CLI_CASE(a_damaged_line_is_reported_by_number_and_the_rest_compile),
         CLI_CASE(files_that_are_not_manifests_are_refused_by_name),
         CLI_CASE(a_long_text_of_another_kind_gets_a_short_answer),
+        CLI_CASE(reading_stops_at_a_line_past_the_limit),
+        CLI_CASE(too_many_kernels_are_refused_before_any_is_compiled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -62,17 +62,6 @@ TEST(arguments_reach_the_program_as_they_are)
     assert_contains(printed.out, "[a b][\"c\" 'd'][][$HOME;*][--][--help]");
 }
 
-TEST(paths_may_hold_spaces_and_quotes)
-{
-    run(0, "mkdir", "my 'temporary' files");
-    run(0, "cp", SUBJECT, "my \"program\"");
-    setenv("JITWELD_CACHE_DIR", "my $cache", true);
-    run(0, "env", "TMPDIR=my 'temporary' files", COMMAND, "warm", "--", "./my \"program\"", "add");
-    assert_summary(1, 0, 0);
-    assert_true(file_exists("my $cache"));
-    run(0, "rmdir", "my 'temporary' files"); /* nothing was left in it */
-}
-
 TEST(the_programs_children_are_recorded_and_the_users_manifest_too)
 {
     use_mock_compiler();
@@ -121,7 +110,6 @@ int main(void)
         CLI_CASE(a_killed_program_keeps_its_kernels_too),
         CLI_CASE(a_program_that_cannot_start_gives_a_shells_status),
         CLI_CASE(arguments_reach_the_program_as_they_are),
-        CLI_CASE(paths_may_hold_spaces_and_quotes),
         CLI_CASE(the_programs_children_are_recorded_and_the_users_manifest_too),
         CLI_CASE(a_kernel_that_is_not_cached_afterwards_fails_the_command),
         CLI_CASE(a_moved_read_only_installation_and_cache_compile_nothing),

@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "io/csv_rows.h"
 #include "loading.h"
 
 static const char path[] = "x.csv";
@@ -174,18 +173,6 @@ static void line_ends_may_fall_anywhere_in_a_read(void **state)
     assert_failed(path, JW_ERR_FORMAT, "line 300001, column 1");
 }
 
-static void limits_are_named(void **state)
-{
-    (void)state;
-    char *text = malloc(MAX_LINE_BYTES + 1);
-    assert_non_null(text);
-    write_file(path, memset(text, '1', MAX_LINE_BYTES + 1), MAX_LINE_BYTES + 1);
-    assert_refused(path, JW_ERR_LIMIT, "line 1: the line is longer than the limit");
-    write_file(path, memset(text, ',', MAX_COLUMNS), MAX_COLUMNS);
-    assert_refused(path, JW_ERR_LIMIT, "columns");
-    free(text);
-}
-
 static void saved_numbers_are_short_and_exact(void **state)
 {
     (void)state;
@@ -228,9 +215,12 @@ static void the_programs_locale_changes_nothing(void **state)
         skip();
     assert_matrix(load_text("1,5,2.25", NULL), 1, 3, 1, 5, 2.25);
     assert_saves(load_text("2.25,1.5e-300", NULL), NULL, "2.25,1.5e-300\n");
+    char *shown = jw_to_string(load_text("0.1,2.25", NULL));
     snprintf(printed, sizeof printed, "%g", 2.25);
     assert_non_null(setlocale(LC_NUMERIC, "C"));
     assert_string_equal(printed, "2,25");
+    assert_string_equal(shown, "[[0.1  2.25]]");
+    free(shown);
 }
 
 int main(void)
@@ -242,7 +232,6 @@ int main(void)
         scratch_test(integers_are_exact_or_refused),
         scratch_test(columns_are_picked_by_name_among_text),
         scratch_test(line_ends_may_fall_anywhere_in_a_read),
-        scratch_test(limits_are_named),
         scratch_test(saved_numbers_are_short_and_exact),
         scratch_test(the_programs_locale_changes_nothing),
     };

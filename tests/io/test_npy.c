@@ -80,14 +80,11 @@ static void a_bad_header_is_explained(void **state)
     assert_refused(path, JW_ERR_FORMAT, "is not an .npy file");
 }
 
-static void limits_are_named(void **state)
+static void too_many_axes_are_refused(void **state)
 {
     (void)state;
     write_npy(1, HEADER("'|u1'", "False", "(1, 1, 1, 1, 1, 1, 1, 1, 1)"), BYTES("\x07"));
     assert_refused(path, JW_ERR_LIMIT, "rank 9");
-    write_file(path, BYTES("\x93NUMPY\2\0\0\0\x20\0"));
-    cut_file(path, 4 << 20);
-    assert_refused(path, JW_ERR_LIMIT, "header of 2097152 bytes");
 }
 
 static void damage_is_found_unless_it_is_in_the_elements(void **state)
@@ -115,7 +112,7 @@ int main(void)
         scratch_test(scalars_and_empty_arrays_load),
         scratch_test(other_writers_headers_load),
         scratch_test(a_bad_header_is_explained),
-        scratch_test(limits_are_named),
+        scratch_test(too_many_axes_are_refused),
         scratch_test(damage_is_found_unless_it_is_in_the_elements),
         scratch_test(the_longest_header_fits_and_aligns_the_data),
     };

@@ -1,5 +1,4 @@
 /* A save replaces a file whole or not at all. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -10,23 +9,6 @@
 
 #include "io/replacement.h"
 #include "loading.h"
-
-static int count_files(void)
-{
-    int count = -2; /* . and .. */
-    DIR *folder = opendir(".");
-    while (folder && readdir(folder))
-        count++;
-    assert_true(folder && closedir(folder) == 0);
-    return count;
-}
-
-static void assert_holds(const char *path, const char *text)
-{
-    char *found = read_text(path);
-    assert_string_equal(found, text);
-    free(found);
-}
 
 static mode_t mode_of(const char *path)
 {
@@ -61,7 +43,7 @@ static void a_full_disk_leaves_the_old_file_and_nothing_else(void **state)
             assert_int_equal(save_with_room(paths[i], x, rooms[j]), JW_ERR_IO);
             assert_failed(paths[i], JW_ERR_IO, "File too large");
             assert_holds(paths[i], "old");
-            assert_int_equal(count_files(), i + 1);
+            assert_int_equal(count_files("."), i + 1);
         }
     }
 }
@@ -88,7 +70,7 @@ static void a_crash_leaves_the_old_file(void **state)
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_true(WIFSIGNALED(status));
     assert_holds("x.csv", "old");
-    assert_int_equal(count_files(), has_unnamed_files() ? 1 : 2);
+    assert_int_equal(count_files("."), has_unnamed_files() ? 1 : 2);
 }
 
 static void the_mode_is_the_old_files_or_the_umasks(void **state)
@@ -129,7 +111,23 @@ static void a_bad_path_is_explained(void **state)
         jw_save(cases[i][0], jw_int(1));
         assert_failed(cases[i][0], JW_ERR_IO, cases[i][1]);
     }
-    assert_int_equal(count_files(), 3);
+    assert_int_equal(count_files("."), 3);
+}
+
+static void any_name_of_a_file_or_folder_will_do(void **state)
+{
+    (void)state;
+    const char *const endings[] = {"npy", "npz", "safetensors", "csv"};
+    assert_int_equal(mkdir(AWKWARD_NAME, S_IRWXU), 0);
+    for (int i = 0; i < 4; i++) {
+        char path[256];
+        snprintf(path, sizeof path, "%s/%s.%s", AWKWARD_NAME, AWKWARD_NAME, endings[i]);
+        assert_refused(path, JW_ERR_IO, "No such file");
+        assert_int_equal(jw_save(path, jw_int(i + 1)), JW_OK);
+        assert_int_equal(jw_item_int(jw_load(path)), i + 1);
+        assert_true(file_exists(path));
+    }
+    assert_int_equal(count_files(AWKWARD_NAME), 4);
 }
 
 static void a_read_only_file_is_kept(void **state)
@@ -152,6 +150,7 @@ int main(void)
         scratch_test(the_mode_is_the_old_files_or_the_umasks),
         scratch_test(links_are_followed_even_to_a_new_file),
         scratch_test(a_bad_path_is_explained),
+        scratch_test(any_name_of_a_file_or_folder_will_do),
         scratch_test(a_read_only_file_is_kept),
     };
     jw_on_error(NULL, NULL);

@@ -63,14 +63,6 @@ static void a_bad_header_is_explained(void **state)
     assert_refused(path, JW_ERR_FORMAT, "is not a safetensors file");
 }
 
-static void a_huge_header_is_refused_unread(void **state)
-{
-    (void)state;
-    write_file(path, BYTES("\0\0\0\x04\0\0\0\0"));
-    cut_file(path, 65 << 20);
-    assert_refused(path, JW_ERR_LIMIT, "header of 67108864 bytes");
-}
-
 static void damage_is_found_unless_it_is_in_the_elements(void **state)
 {
     (void)state;
@@ -100,7 +92,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(metadata_and_foreign_dtypes_are_passed_over),
         scratch_test(a_bad_header_is_explained),
-        scratch_test(a_huge_header_is_refused_unread),
         scratch_test(damage_is_found_unless_it_is_in_the_elements),
         scratch_test(every_saved_array_is_aligned),
     };

@@ -1,5 +1,6 @@
 #include "scratch.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
@@ -82,6 +83,16 @@ bool file_exists(const char *path)
     return lstat(path, &status) == 0;
 }
 
+int count_files(const char *folder)
+{
+    int count = -2; /* . and .. */
+    DIR *listing = opendir(folder);
+    while (listing && readdir(listing))
+        count++;
+    assert_true(listing && closedir(listing) == 0);
+    return count;
+}
+
 void cut_file(const char *path, size_t size) { assert_int_equal(truncate(path, (off_t)size), 0); }
 
 void flip_byte(const char *path, size_t position)
@@ -98,4 +109,11 @@ void assert_contains(const char *text, const char *part)
 {
     if (!strstr(text, part))
         fail_msg("\"%s\" is missing from \"%s\"", part, text);
+}
+
+void assert_holds(const char *path, const char *text)
+{
+    char *found = read_text(path);
+    assert_string_equal(found, text);
+    free(found);
 }

@@ -1,0 +1,162 @@
+/* Each allocation and each file operation of a save fails in turn, and each allocation of a load.
+ */
+#include <cjson/cJSON.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../scratch/faults.h"
+#include "loading.h"
+
+typedef struct {
+    const char *path;
+    size_t count; /* of named arrays; 0 for one without a name */
+    int compression;
+} sample;
+
+static const sample samples[] = {{"x.npy"}, {"x.npz", 2}, {"x.npz", 2, 1}, {"x.safetensors", 2},
+                                 {"x.csv"}, {"x.csv", 2}};
+enum { SAMPLES = sizeof samples / sizeof *samples };
+
+static const char *const names[] = {"a", "b"};
+static const double values[] = {1.5, -2, 3};
+static jw_array vector;
+
+static jw_status save(sample self)
+{
+    jw_save_options options = {sizeof options, .compression = self.compression};
+    return self.count
+               ? jw_save_named(self.path, self.count, names, (jw_array[]){vector, vector}, &options)
+               : jw_save_with(self.path, vector, &options);
+}
+
+/* The last of the arrays. */
+static jw_array load(sample self)
+{
+    jw_array arrays[2];
+    if (self.count == 0)
+        return jw_load(self.path);
+    jw_load_named(self.path, self.count, names, arrays, NULL);
+    jw_release(arrays[0]);
+    return arrays[1];
+}
+
+static void assert_is_the_vector(jw_array x)
+{
+    assert_array(jw_reshape(x, jw_dims(-1)), JW_F64, jw_dims(3), values, sizeof values);
+    jw_release(x);
+}
+
+static void assert_blames(fault_kind kind, const char *path)
+{
+    if (kind == ALLOCATION)
+        assert_failed("", JW_ERR_MEMORY, "memory");
+    else
+        assert_failed(path, JW_ERR_IO, "No space left on device");
+}
+
+/* There is another way without O_TMPFILE, and nothing depends on closing or flushing a folder. */
+static bool may_be_ignored(const char *function)
+{
+    return !function || strstr("openat close fsync", function);
+}
+
+/* Returns false once N is past the last call. */
+static bool fail_save(sample self, fault_kind kind, int nth, int *refusals)
+{
+    write_file(self.path, BYTES("old"));
+    arm_fault(kind, nth);
+    jw_status status = save(self);
+    const char *failed = disarm_fault();
+    assert_true(status == JW_OK ? may_be_ignored(failed) : failed != NULL);
+    assert_int_equal(count_files("."), 1);
+    if (status != JW_OK) {
+        ++*refusals;
+        assert_blames(kind, self.path);
+        assert_holds(self.path, "old");
+        assert_int_equal(save(self), JW_OK);
+    }
+    assert_is_the_vector(load(self));
+    return failed;
+}
+
+static bool fail_load(sample self, fault_kind kind, int nth, int *refusals)
+{
+    arm_fault(kind, nth);
+    jw_array x = load(self);
+    const char *failed = disarm_fault();
+    if (failed) {
+        ++*refusals;
+        assert_blames(kind, self.path);
+        x = load(self);
+    }
+    assert_is_the_vector(x);
+    return failed;
+}
+
+typedef bool attempt(sample self, fault_kind kind, int nth, int *refusals);
+
+static int sweep(attempt *try, sample self, fault_kind kind)
+{
+    int refusals = 0;
+    for (int nth = 1; try(self, kind, nth, &refusals);)
+        nth++;
+    return refusals;
+}
+
+/* The first sweep fills what the library and libc keep for good, so the second must add nothing. */
+static void fail_each(attempt *try, fault_kind kind, int least_refusals)
+{
+    for (int i = 0; i < SAMPLES; i++) {
+        int64_t handles = jw_counter("live_handles"), bytes = jw_counter("live_bytes");
+        assert_int_equal(save(samples[i]), JW_OK);
+        assert_is_the_vector(load(samples[i]));
+        assert_true(sweep(try, samples[i], kind) >= least_refusals);
+        holdings before = take_stock();
+        sweep(try, samples[i], kind);
+        assert_no_leak_since(before);
+        assert_int_equal(jw_counter("live_handles"), handles);
+        assert_int_equal(jw_counter("live_bytes"), bytes);
+        assert_int_equal(remove(samples[i].path), 0);
+    }
+}
+
+static void any_allocation_of_a_save_may_fail(void **state)
+{
+    (void)state;
+    fail_each(fail_save, ALLOCATION, 3);
+}
+
+static void any_file_operation_of_a_save_may_fail(void **state)
+{
+    (void)state;
+    fail_each(fail_save, FILE_OPERATION, 8);
+}
+
+static void saving_is_atomic_without_unnamed_files_too(void **state)
+{
+    (void)state;
+    lacks_unnamed_files = true;
+    fail_each(fail_save, ALLOCATION, 3);
+    fail_each(fail_save, FILE_OPERATION, 8);
+    lacks_unnamed_files = false;
+}
+
+static void any_allocation_of_a_load_may_fail(void **state)
+{
+    (void)state;
+    fail_each(fail_load, ALLOCATION, 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(any_allocation_of_a_save_may_fail),
+        scratch_test(any_file_operation_of_a_save_may_fail),
+        scratch_test(saving_is_atomic_without_unnamed_files_too),
+        scratch_test(any_allocation_of_a_load_may_fail),
+    };
+    cJSON_InitHooks(&(cJSON_Hooks){malloc, free}); /* ours, so that its allocations fail too */
+    jw_on_error(NULL, NULL);
+    vector = jw_from_host(JW_F64, jw_dims(3), values, sizeof values);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
