@@ -1,5 +1,5 @@
-/* Any sequence of public calls on a few variables: none crashes, each error has a message, a handle
- * keeps its values, and ending the outermost scope leaves no handle and no bytes behind. */
+/* Any sequence of public calls on a few variables: none crashes, each failure has a message, a
+ * handle keeps its values, and ending the outermost scope leaves no handle and no bytes behind. */
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -18,7 +18,13 @@ typedef struct {
     } seen[SLOTS]; /* the latest reading of each slot */
 } scenario;
 
-static bool is_vast(jw_array x) { return jw_size(x) > MOST_ELEMENTS; }
+static bool is_vast(jw_array x) { return jw_status_of(x) == JW_OK && jw_size(x) > MOST_ELEMENTS; }
+
+static jw_array checked(jw_array result)
+{
+    REQUIRE(jw_status_of(result) == JW_OK || jw_error() != JW_OK);
+    return result;
+}
 
 /* Nothing bounds the time that a lazy array takes to compute, so large ones go unread. */
 static void assign(scenario *self, jw_array x)
@@ -39,7 +45,7 @@ static void assign_all(scenario *self, const array_list *results)
 
 static void create_or_view(scenario *self)
 {
-    jw_array x = (any_below(&self->calls, 2) ? any_view : any_creation)(&self->calls);
+    jw_array x = checked((any_below(&self->calls, 2) ? any_view : any_creation)(&self->calls));
     *(is_vast(x) ? &self->calls.vast : any_slot(&self->calls)) = x;
 }
 
@@ -48,7 +54,7 @@ static void compute(scenario *self)
     static jw_array (*const families[])(caller *) = {
         any_elementwise, any_elementwise, any_reduction, any_joining,
         any_indexing,    any_sorting,     any_product};
-    assign(self, families[take_byte(&self->calls.input) % LENGTH(families)](&self->calls));
+    assign(self, checked(families[take_byte(&self->calls.input) % LENGTH(families)](&self->calls)));
 }
 
 static void compute_several(scenario *self)
@@ -91,7 +97,7 @@ static void change_handle(scenario *self)
     case 0: *slot = jw_copy(x); break;
     case 1: self->kept[self->kept_count++] = *slot = jw_keep(x); break;
     case 2: jw_release(*slot); break;
-    case 3: *slot = (jw_array){0}; break;
+    case 3: *slot = JW_NONE; break;
     default: {
         bool is_kept = slot->id == 0;
         for (size_t i = 0; i < self->kept_count; i++)

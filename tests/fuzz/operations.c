@@ -10,6 +10,7 @@
 #define DTYPE any_dtype(self)
 #define INTEGER any_integer(self)
 #define KEY jw_seed(take_byte(&self->input))
+#define ORDER ((jw_order)(JW_ASCENDING + any_below(self, 2)))
 #define REAL any_real(self)
 #define SHAPE any_shape(self)
 
@@ -124,11 +125,13 @@ static jw_array join(caller *self, jw_array (*function)(int, size_t, const jw_ar
 
 jw_array any_joining(caller *self)
 {
+    static jw_array (*const copying[])(jw_array, int, int64_t,
+                                       int64_t) = {jw_pad_edge, jw_pad_reflect, jw_pad_wrap};
     switch (any_below(self, 5)) {
     case 0: return join(self, jw_concat_n);
     case 1: return join(self, jw_stack_n);
     case 2: return jw_pad(ARRAY, AXIS, INTEGER, INTEGER, ARRAY);
-    case 3: return jw_pad_by(ARRAY, AXIS, INTEGER, INTEGER, (jw_padding)any_below(self, 3));
+    case 3: return ONE_OF(copying)(ARRAY, AXIS, INTEGER, INTEGER);
     default: return jw_repeat(ARRAY, ARRAY, AXIS);
     }
 }
@@ -141,7 +144,7 @@ static jw_array with_slice(caller *self)
 
 jw_array any_indexing(caller *self)
 {
-    jw_combine how = (jw_combine)any_below(self, 5);
+    jw_combine how = (jw_combine)(JW_COMBINE_SET + any_below(self, 5));
     switch (any_below(self, 9)) {
     case 0: return jw_take(ARRAY, ARRAY, AXIS);
     case 1: return jw_take_along_axis(ARRAY, ARRAY, AXIS);
@@ -158,14 +161,14 @@ jw_array any_indexing(caller *self)
 jw_array any_sorting(caller *self)
 {
     switch (any_below(self, 10)) {
-    case 0: return jw_sort(ARRAY, AXIS, (jw_order)any_below(self, 2));
-    case 1: return jw_argsort(ARRAY, AXIS, (jw_order)any_below(self, 2));
+    case 0: return jw_sort(ARRAY, AXIS, ORDER);
+    case 1: return jw_argsort(ARRAY, AXIS, ORDER);
     case 2: return jw_top_k(ARRAY, AXIS, INTEGER);
     case 3: return jw_arg_top_k(ARRAY, AXIS, INTEGER);
     case 4: return jw_searchsorted(ARRAY, ARRAY, (jw_side)any_below(self, 2));
     case 5: return jw_isin(ARRAY, ARRAY);
     case 6: return jw_unique(ARRAY);
-    case 7: return jw_bincount(ARRAY, ARRAY, INTEGER);
+    case 7: return jw_bincount(ARRAY, INTEGER, ARRAY);
     case 8: return jw_histogram(ARRAY, ARRAY, ARRAY);
     default: return jw_permutation(DTYPE, INTEGER, KEY);
     }
