@@ -5,6 +5,7 @@ include(cmake/Version.cmake)
 
 option(JITWELD_CUDA "Support NVIDIA GPUs, if the CUDA toolkit is found" ON)
 option(JITWELD_MPI "Build jitweld_mpi, if MPI is found" ON)
+option(JITWELD_SIMD "Build the CPU's interpreter for AVX2 and AVX-512 too" ON)
 option(JITWELD_WERROR "Treat compiler warnings as errors" OFF)
 option(JITWELD_INSTALL "Install Jitweld with cmake --install" ${PROJECT_IS_TOP_LEVEL})
 set(JITWELD_CUDA_ARCHS "" CACHE STRING

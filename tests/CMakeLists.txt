@@ -39,9 +39,13 @@ endfunction()
 # What these check is settled before a tier is chosen, and compiling their kernels takes minutes.
 set(interpreted_only api_bad_arguments api_gradient_compositions api_gradient_rules api_print)
 
+# All that the sanitizers run.
+add_custom_target(library_tests DEPENDS sgd)
+
 # One body, through the public interface.
 function(add_device_test name)
   add_executable(test_${name} ${ARGN})
+  add_dependencies(library_tests test_${name})
   target_link_libraries(test_${name} PRIVATE test_support)
   if(name IN_LIST interpreted_only)
     run_on_every_device(${name} off test_${name})
@@ -53,6 +57,7 @@ endfunction()
 # A test of the library's insides. It runs from beside the command, to find the NVRTC helper too.
 function(add_inside_program name)
   add_executable(test_${name} ${ARGN})
+  add_dependencies(library_tests test_${name})
   target_link_libraries(test_${name} PRIVATE jitweld_internals PkgConfig::cmocka)
   set_target_properties(test_${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
@@ -64,6 +69,7 @@ function(add_unit_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${SKIPPED} TIMEOUT 600)
 endfunction()
 
-foreach(folder support api cache io jit concurrency comm cli examples install python docs)
+foreach(folder support api cache io jit concurrency comm cli examples install python docs fuzz)
   add_subdirectory(${folder})
 endforeach()
+add_dependencies(library_tests test_comm_workers test_cpp)

@@ -185,7 +185,7 @@ static jw_status take_array(channel *self, letter *first, size_t freight)
     return first->array && self->in.moved == freight ? enclose(first, first->array, on) : JW_OK;
 }
 
-static void hand_over(const channel *self, letter *arrived)
+static void sort_arrival(const channel *self, letter *arrived)
 {
     bool is_farewell = arrived->envelope.about.tag == TAG_FAREWELL;
     if (is_farewell)
@@ -199,7 +199,7 @@ static void hand_over(const channel *self, letter *arrived)
 
 jw_status channel_receive(channel *self)
 {
-    for (letter *first; (first = self->in.queue); hand_over(self, pop(&self->in))) {
+    for (letter *first; (first = self->in.queue); sort_arrival(self, pop(&self->in))) {
         size_t freight = freight_of(&first->envelope);
         if (first->envelope.about.dtype)
             TRY(take_array(self, first, freight));

@@ -79,14 +79,19 @@ void *in_use(const object_kind *kind, uint64_t id)
     return found;
 }
 
+void hand_over(jw_array result, scope_index owner)
+{
+    if (!is_source(handle_find(result)->value) && make_room(&caller.pending.results))
+        watch(&caller.pending.results, result);
+    handle_move(result, owner);
+}
+
 static void deliver(jw_array result)
 {
     const handle_slot *slot = handle_find(result);
     if (!slot || slot->scope != caller.frame)
         return;
-    if (!is_source(slot->value) && make_room(&caller.pending.results))
-        watch(&caller.pending.results, result);
-    handle_move(result, caller.innermost);
+    hand_over(result, caller.innermost);
 }
 
 jw_status check_results(size_t n, const jw_array *results)

@@ -23,6 +23,9 @@ node *temporary(node *pinned);
 /* Finds an object, which cannot be freed until the outermost call returns. */
 void *in_use(const object_kind *kind, uint64_t id);
 
+/* Gives the program a live result. If it is pending and unread at a limit, it will be stored. */
+void hand_over(jw_array result, scope_index owner);
+
 /* Passes on the error of the first that is not live. */
 jw_status check_results(size_t n, const jw_array *results);
 

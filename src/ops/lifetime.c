@@ -92,7 +92,7 @@ jw_array jw_keep(jw_array x)
     enter(__func__);
     jw_array kept = copy(handle_value(x), x);
     if (!is_error_value(kept))
-        handle_move(kept, 0);
+        hand_over(kept, 0);
     return leave(kept);
 }
 

@@ -14,10 +14,10 @@ cp -r "$root"/{CMakeLists.txt,bench,cmake,examples,include,src,tests} upstream
 git -C upstream add .
 git -C upstream -c user.name=test -c user.email= commit --quiet --message=Snapshot
 
-# Debug and no CUDA, since that builds fastest.
+# Debug, with no CUDA or SIMD, since that builds fastest.
 CFLAGS='' "$CMAKE" -S "$here/consumer" -B parent -DREPOSITORY="file://$scratch/upstream" \
     -DWITH_MPI="$HAS_MPI" -DJITWELD_MPI="$HAS_MPI" -DJITWELD_CUDA=OFF -DCMAKE_C_FLAGS_DEBUG= \
-    -DCMAKE_BUILD_TYPE=Debug
+    -DJITWELD_SIMD=OFF -DCMAKE_BUILD_TYPE=Debug
 "$CMAKE" --build parent --parallel 2 >log || fail "$(cat log)"
 run_consumer parent
 

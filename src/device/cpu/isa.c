@@ -1,5 +1,6 @@
 #include "device/cpu/isa.h"
 
+#include "config.h"
 #include "device/cpu/cpu.h"
 
 #define INSTRUCTION_SET(name, target)                    \
@@ -9,8 +10,13 @@
         target, {interpret_32_##name, interpret_64_##name}, math_##name}
 
 #ifdef __x86_64__
-
 INSTRUCTION_SET(baseline, "x86-64");
+#else
+INSTRUCTION_SET(baseline, "armv8-a");
+#endif
+
+#if defined(__x86_64__) && JITWELD_SIMD
+
 INSTRUCTION_SET(avx2, "x86-64-v3");
 INSTRUCTION_SET(avx512, "x86-64-v4");
 
@@ -24,8 +30,6 @@ const instruction_set *best_instruction_set(void)
 }
 
 #else
-
-INSTRUCTION_SET(baseline, "armv8-a");
 
 const instruction_set *best_instruction_set(void) { return &baseline; }
 
