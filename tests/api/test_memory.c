@@ -104,6 +104,21 @@ TEST(lazy_nodes_hold_at_most_twice_their_own_limit)
     assert_at_most(check_lazy_sum_of_uploads(), (2 * 16 + 8 + 8) * MIB); /* a term and the sum */
 }
 
+TEST(a_limit_stores_results_that_only_kept_handles_hold)
+{
+    jw_array totals[20];
+    int64_t before = jw_counter("live_bytes");
+    configure("max_held_bytes", "2M");
+    for (size_t i = 0; i < COUNT(totals); i++) {
+        jw_scope scope = jw_begin();
+        totals[i] = jw_keep(jw_sum(take_bytes(MIB), JW_ALL));
+        jw_end(scope);
+    }
+    assert_at_most(jw_counter("live_bytes") - before, 6 * MIB);
+    for (size_t i = 0; i < COUNT(totals); i++)
+        jw_release(totals[i]);
+}
+
 TEST(idle_blocks_give_way_to_a_larger_one)
 {
     configure("memory_limit", "100M");
@@ -175,6 +190,7 @@ int main(void)
         CASE(a_stored_array_lets_go_of_its_inputs),
         CASE(lazy_nodes_stay_within_the_memory_limit),
         CASE(lazy_nodes_hold_at_most_twice_their_own_limit),
+        CASE(a_limit_stores_results_that_only_kept_handles_hold),
         CASE(idle_blocks_give_way_to_a_larger_one),
         CASE(an_evaluation_without_memory_changes_nothing_and_can_be_retried),
         CASE(a_failed_evaluation_does_not_update_a_variable_twice),
