@@ -66,7 +66,9 @@ static jw_status agree_on_arguments(reduction *self, const jw_array *results)
 {
     bool same_digest;
     jw_status status = check_arguments(self, results);
-    TRY(agree(self->round, status, status == JW_OK ? claim_all(self) : (claim){0}, &same_digest));
+    if (status != JW_OK)
+        return not_ok(agree(self->round, status, (claim){0}, NULL));
+    TRY(agree(self->round, JW_OK, claim_all(self), &same_digest));
     for (size_t i = 0; !same_digest && i < self->count; i++)
         TRY(agree(self->round, JW_OK, claim_array(self, i), NULL));
     return JW_OK;

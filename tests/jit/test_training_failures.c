@@ -213,7 +213,8 @@ static void fail_each(fault_kind kind, int fewest, const char *cause)
 
 TEST(any_host_allocation_may_fail)
 {
-    if (strcmp(getenv("JITWELD_DEVICE"), "cpu") != 0)
+    const char *device = getenv("JITWELD_DEVICE");
+    if (!device || strcmp(device, "cpu") != 0)
         skip(); /* hundreds of processes would each have to open the GPU */
     fail_each(HOST_ALLOCATION, 100, "out of host memory");
 }
