@@ -7,9 +7,9 @@
 #include "ops/transfer.h"
 
 /* Where other code has no streams, it can only be ordered by waiting. */
-static jw_status make_ready(stream *on)
+static jw_status make_ready(const node *value, stream *on)
 {
-    return on->device->backend->native_stream ? JW_OK : stream_wait(on);
+    return on->device->backend->native_stream ? JW_OK : await_readable(value, on);
 }
 
 static void *native_stream_on(struct device *owner)
@@ -40,7 +40,7 @@ jw_status lend(jw_array x, const char *cause, node **stored, stream **ready_on)
     TRY(make_readable(value, cause, ready_on));
     if (size_of(value) > 0)
         buffer_is_lent(value->buffer, false);
-    return make_ready(*ready_on);
+    return make_ready(value, *ready_on);
 }
 
 const void *jw_borrow(jw_array x)
@@ -64,7 +64,7 @@ static node *allocate(jw_dtype dtype, const jw_shape *shape)
     if (!self || !on)
         return self;
     buffer_is_lent(self->buffer, true);
-    return make_ready(on) == JW_OK ? self : NULL;
+    return make_ready(self, on) == JW_OK ? self : NULL;
 }
 
 jw_array jw_allocate(jw_dtype dtype, jw_shape shape, void **data)

@@ -54,7 +54,7 @@ jw_status reader_open(element_reader *self, node *array, const char *cause)
     *self = (element_reader){.array = array};
     TRY(make_readable(array, cause, &self->on));
     counters.downloaded_bytes += (i64)bytes_of(array);
-    return stream_wait(self->on);
+    return await_readable(array, self->on);
 }
 
 static jw_status fetch_piece(element_reader *self)

@@ -60,10 +60,11 @@ jw_status make_readable(node *value, const char *cause, stream **on)
 }
 
 /* A fault on another thread's stream is that thread's to hear of. */
-static jw_status report_writers_fault(const buffer *values)
+jw_status await_readable(const node *value, stream *on)
 {
-    stream *writer = &values->device->streams[values->writer];
-    return has_used(writer) ? fault_report(writer->fault) : JW_OK;
+    TRY(stream_wait(on));
+    stream *writer = size_of(value) > 0 ? &on->device->streams[value->buffer->writer] : NULL;
+    return writer && has_used(writer) ? fault_report(writer->fault) : JW_OK;
 }
 
 jw_status copy_to_host(node *value, void *out, const char *cause)
@@ -78,8 +79,7 @@ jw_status copy_to_host(node *value, void *out, const char *cause)
         lock_graph();
         TRY(status);
     }
-    TRY(stream_wait(on));
-    return size_of(value) > 0 ? report_writers_fault(value->buffer) : JW_OK;
+    return await_readable(value, on);
 }
 
 /* ---- To and from the host ---- */

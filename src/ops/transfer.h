@@ -15,5 +15,8 @@ node *copied_across(const node *value, stream *from, stream *to);
 /* Stores the node, and orders it before what the call in progress enqueues on *on. */
 jw_status make_readable(node *value, const char *cause, stream **on);
 
+/* Waits for that stream, and reports a bad index in the work that made the node. */
+jw_status await_readable(const node *value, stream *on);
+
 /* Computes the node, and waits until its elements are in the host's memory. */
 jw_status copy_to_host(node *value, void *out, const char *cause);

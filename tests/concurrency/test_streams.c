@@ -56,13 +56,21 @@ TEST(memory_that_was_lent_is_never_known_to_be_ready)
     assert_false(jw_stream_done(second));
 }
 
-TEST(a_bad_index_is_reported_to_a_reader_on_another_stream)
+static jw_array taken_badly_on_another_stream(void)
 {
     jw_use_stream(first);
     jw_array bad = jw_take(floats(1, 2), jw_add(jw_arange(JW_I32, 1), 5), 0);
     jw_eval(bad);
     jw_use_stream(second);
-    assert_fails(jw_to_host(bad, JW_F32, &(float){0}, 4), JW_ERR_INDEX, "index 5");
+    return bad;
+}
+
+TEST(a_bad_index_is_reported_to_a_reader_on_another_stream)
+{
+    assert_fails(jw_to_host(taken_badly_on_another_stream(), JW_F32, &(float){0}, 4), JW_ERR_INDEX,
+                 "index 5");
+    assert_fails(jw_save("wrong.npy", taken_badly_on_another_stream()), JW_ERR_INDEX, "index 5");
+    assert_false(file_exists("wrong.npy"));
 }
 
 TEST(an_array_released_under_a_stalled_reader_keeps_its_values)
