@@ -19,8 +19,7 @@ bool is_missing(const char *cell)
     return false;
 }
 
-/* A number, a mistyped one, a truth value, or a spreadsheet's failure to give one, such as #DIV/0!.
- */
+/* A number, a mistyped one, a truth value, or a spreadsheet's error such as #DIV/0!. */
 static bool looks_numeric(const char *cell)
 {
     static const char before_digits[] = " +-.,(<>~$\u00A3\u20AC\u2212"; /* pound, euro, minus */
@@ -181,6 +180,8 @@ jw_status find_layout(row_reader *rows, load_request *request, csv_layout *layou
         TRY(split_row(rows, line, layout->delimiter));
         if (rows->width > 0 && is_data(rows))
             break;
+        bool is_bare = options->missing_is_nan && rows->width == 0 && rows->starts.count > 1;
+        layout->empty_rows = rows->width ? 0 : layout->empty_rows + is_bare;
         const char *first = rows->width ? cell_at(rows, 0) : NULL;
         above = first ? (headings){above.count + 1, above.below_header + 1, mentions_value(first),
                                    strchr(first, ' ')}

@@ -13,6 +13,7 @@ typedef struct {
     size_t width;        /* of the table; 0 if it has no data */
     size_t header_width; /* 0 if it has no header */
     int64_t header_line;
+    int64_t empty_rows; /* of bare delimiters right above the data, if empty cells are values */
 } csv_layout;
 
 /* Fills the request's catalog from the header, and stops with the first row of data in `rows`. */

@@ -101,8 +101,9 @@ static const char *advice_for(const table *self, const char *cell)
 static jw_status read_cell(table *self, size_t column, u64 *element)
 {
     const jw_load_options *options = &self->request->options;
-    const char *cell = cell_at(&self->rows, column);
-    decimal_outcome outcome = parse_cell(self, column, element);
+    const char *cell =
+        self->row_count < self->layout.empty_rows ? "" : cell_at(&self->rows, column);
+    decimal_outcome outcome = *cell ? parse_cell(self, column, element) : DECIMAL_NOT_A_NUMBER;
     if (outcome != DECIMAL_OK && options->missing_is_nan && is_missing(cell))
         outcome = parse_decimal("nan", options->dtype, element);
     if (outcome == DECIMAL_DOES_NOT_FIT)
@@ -162,6 +163,8 @@ static bool is_blank(const table *self)
 static jw_status append_rows(table *self)
 {
     self->first_line = self->rows.line;
+    while (self->row_count < self->layout.empty_rows)
+        TRY(append_row(self));
     for (const char *line;;) {
         if (!is_blank(self))
             TRY(append_row(self));

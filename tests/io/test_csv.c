@@ -113,6 +113,8 @@ static void options_settle_what_is_ambiguous(void **state)
     assert_matrix(load_text("5\" disks\n0,1\n7,8\n", WITH(.header_line = 2)), 1, 2, 7, 8);
     assert_matrix(load_text("1,NA\n,\n\n,4\n", WITH(.missing_is_nan = 1)), 3, 2, 1, NAN, NAN, NAN,
                   NAN, 4);
+    assert_matrix(load_text("title,\n,\nx,y\n,\n\n3,4\n", WITH(.missing_is_nan = 1)), 2, 2, NAN,
+                  NAN, 3, 4);
 
     load_text("1\n", WITH(.header_line = 3));
     assert_failed(path, JW_ERR_FORMAT, "ends before line 3");
