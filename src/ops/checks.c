@@ -73,14 +73,15 @@ jw_status check_room(size_t n, const jw_array *results)
     return n > 0 && !results ? fail(JW_ERR_ARG, "the place for the results is NULL") : JW_OK;
 }
 
-/* A later release's fields are harmless as long as they ask for the default. */
+/* A later release's fields are harmless as long as they ask for the default. A size that covers no
+ * option at all is sizeof a pointer, by mistake. */
 jw_status read_options(void *options, size_t size, const void *given, const char *type)
 {
     const size_t largest = 4096, given_size = given ? *(const size_t *)given : 0;
     memset(options, 0, size);
     if (!given)
         return JW_OK;
-    if (given_size < sizeof(size_t) || given_size > largest)
+    if (given_size <= sizeof(size_t) || given_size > largest)
         return fail(JW_ERR_ARG, "the options' size is %zu; set it to sizeof(%s)", given_size, type);
     for (size_t i = size; i < given_size; i++)
         if (((const char *)given)[i])

@@ -212,8 +212,15 @@ TEST(options_of_other_releases_are_understood)
     assert_values(jw_load_with(path, &older), JW_I64, 7);
     newer.later = 1;
     assert_fails(jw_save_with(path, jw_int(7), &newer.known), JW_ERR_ARG, "this release");
-    older.size = 0;
-    assert_refused(jw_load_with(path, &older), JW_ERR_ARG, "size is 0");
+    newer.known = (jw_save_options){sizeof newer.known, JW_FORMAT_NPY, .reserved = 1};
+    assert_fails(jw_save_with(path, jw_int(7), &newer.known), JW_ERR_ARG, "this release");
+}
+
+TEST(options_of_a_mistaken_size_are_refused)
+{
+    jw_load_options unset = {.dtype = JW_U8}, of_a_pointer = {sizeof(void *), .dtype = JW_U8};
+    assert_refused(jw_load_with("x.csv", &unset), JW_ERR_ARG, "size is 0");
+    assert_refused(jw_load_with("x.csv", &of_a_pointer), JW_ERR_ARG, "sizeof(jw_load_options)");
 }
 
 int main(void)
@@ -232,6 +239,7 @@ int main(void)
         FILE_CASE(a_failed_computation_is_not_saved),
         FILE_CASE(bad_arguments_are_named),
         FILE_CASE(options_of_other_releases_are_understood),
+        FILE_CASE(options_of_a_mistaken_size_are_refused),
     };
     return RUN_TESTS(tests);
 }
