@@ -145,8 +145,10 @@ typedef struct {
 /* The recursion is logarithmic in the number of arrays. */
 static jw_array join(joint at, size_t n, const jw_array *arrays)
 {
-    if (n == 1)
-        return jw_cast(at.is_new ? jw_expand_dims(*arrays, at.axis) : *arrays, at.dtype);
+    if (n == 1) {
+        jw_array piece = jw_cast(*arrays, at.dtype); /* first, or a weak scalar would round twice */
+        return at.is_new ? jw_expand_dims(piece, at.axis) : piece;
+    }
     jw_array pieces[PIECES_AT_ONCE] = {0};
     size_t share = 1, count = 0;
     while (share * PIECES_AT_ONCE < n)

@@ -125,6 +125,18 @@ TEST(the_first_nan_or_tie_wins)
     assert_values(jw_argmax(VECTOR(JW_F32, 4, 9, 9), JW_ALL), JW_I64, 1);
 }
 
+TEST(nans_of_either_sign_sort_last)
+{
+    jw_array x = VECTOR(JW_F32, 3, NAN, -INFINITY, 1, INFINITY, -NAN);
+    assert_values(jw_sort(x, 0, JW_ASCENDING), JW_F32, -INFINITY, 1, 3, INFINITY, NAN, NAN);
+}
+
+TEST(a_stacked_c_scalar_is_rounded_once)
+{
+    jw_array half = jw_reshape(VECTOR(JW_F64, 0.5), SCALAR_SHAPE);
+    assert_values(jw_stack(0, half, jw_float(0.1)), JW_F64, 0.5, 0.1);
+}
+
 TEST(integer_division_floors_and_never_traps)
 {
     jw_array a = VECTOR(JW_I32, -9, 9, -9, 9, 5, INT32_MIN),
@@ -192,6 +204,8 @@ int main(void)
         CASE(overlapping_slices_read_only_old_values),
         CASE(empty_arrays_reduce_and_multiply),
         CASE(the_first_nan_or_tie_wins),
+        CASE(nans_of_either_sign_sort_last),
+        CASE(a_stacked_c_scalar_is_rounded_once),
         CASE(integer_division_floors_and_never_traps),
         CASE(casts_to_integers_truncate_and_saturate),
         CASE(fusion_keeps_every_rounding),
