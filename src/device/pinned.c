@@ -6,7 +6,6 @@
 
 #include "base/counters.h"
 #include "base/error.h"
-#include "device/device.h"
 
 static void *live_blocks; /* a tree, by address */
 static pinned_block *freed_blocks;
@@ -80,6 +79,9 @@ jw_status pinned_new(stream *mine, size_t size, pinned_block **made)
 jw_status pinned_free(pinned_block *self)
 {
     TRY(mark_streams(self->buffer->device, self->buffer->users, MARK_PLAIN, &self->last_uses));
+    for (int i = 0; i < MAX_DEVICES; i++)
+        if (self->guests[i])
+            TRY(mark_streams(opened_device(i), self->guests[i], MARK_PLAIN, &self->last_uses));
     tdelete(self, &live_blocks, compare_blocks);
     self->next = freed_blocks;
     freed_blocks = self;
@@ -131,8 +133,7 @@ static jw_status copy_in_pieces(stream *on, transfer all, const buffer *staging,
     return JW_OK;
 }
 
-/* Large enough that the calls on the host cost little, and small enough to leave room for others.
- */
+/* Large enough that the host's calls cost little, and small enough to leave room for others. */
 static size_t staging_size(size_t bytes)
 {
     size_t share = (size_t)pool_limit(JW_POOL_PINNED) / 8, most = (size_t)8 << 20;
@@ -140,20 +141,22 @@ static size_t staging_size(size_t bytes)
     return bytes < most ? bytes : most;
 }
 
-static bool is_pinned_for(stream *on, const void *host, size_t bytes)
+/* Notes the use of a block, and says whether this device can reach that memory by itself. */
+static bool claim_pinned(stream *on, const void *host, size_t bytes)
 {
     pinned_block *block = pinned_block_at(host);
-    if (!block || block->buffer->device != on->device || (uintptr_t)host + bytes > end_of(block))
+    if (!block)
         return false;
-    block->buffer->users |= set_of(on);
-    return true;
+    bool is_own = block->buffer->device == on->device;
+    *(is_own ? &block->buffer->users : &block->guests[on->device->number]) |= set_of(on);
+    return is_own && (uintptr_t)host + bytes <= end_of(block);
 }
 
 /* A driver that is given ordinary memory would wait for the stream. */
 static jw_status enqueue(stream *on, transfer work, const void *host, copier *first, copier *second)
 {
     buffer *staging;
-    if (is_pinned_for(on, host, work.bytes) || !on->device->backend->needs_pinned_memory)
+    if (claim_pinned(on, host, work.bytes) || !on->device->backend->needs_pinned_memory)
         return copy_by_device(on, work);
     pinned_collect(false);
     TRY(staging_buffer_new(on, staging_size(work.bytes), &staging));

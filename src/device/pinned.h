@@ -1,13 +1,15 @@
 /* Host memory that a device reaches by itself, and transfers that do not wait. */
 #pragma once
 
+#include "device/device.h"
 #include "device/mark.h"
 #include "device/memory.h"
 
 typedef struct pinned_block {
     buffer *buffer;
-    bool is_the_programs; /* to free */
-    mark *last_uses;      /* once it is freed */
+    stream_set guests[MAX_DEVICES]; /* its users on other devices, which a buffer does not know */
+    bool is_the_programs;           /* to free */
+    mark *last_uses;                /* once it is freed */
     struct pinned_block *next;
 } pinned_block;
 
