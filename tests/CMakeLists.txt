@@ -12,6 +12,10 @@ set(mpi_environment
     OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
     OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_odls_base_sigkill_timeout=0)
 
+# Each takes a quarter of a minute or more, and a quicker test runs the same cases in another tier or
+# fabric.
+set(long_tests api_huge.cpu.off api_reductions.cpu.sync api_types.cpu.sync comm_workers_huge.cpu.off)
+
 # The remaining arguments are the command.
 function(run_on device name jit)
   string(REPLACE ":0" "" kind ${device})
@@ -22,6 +26,9 @@ function(run_on device name jit)
     FIXTURES_REQUIRED kernel_cache
     SKIP_RETURN_CODE ${SKIPPED}
     TIMEOUT 600)
+  if(${name}.${kind}.${jit} IN_LIST long_tests)
+    set_tests_properties(${name}.${kind}.${jit} PROPERTIES LABELS long)
+  endif()
 endfunction()
 
 function(run_on_every_device name jit)

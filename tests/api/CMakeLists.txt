@@ -2,6 +2,7 @@ foreach(topic IN ITEMS
         bad_arguments
         bad_input
         contractions
+        deep_chains
         elementwise
         exchange
         fusion
@@ -34,4 +35,7 @@ target_link_libraries(test_api_training PRIVATE example_networks)
 
 foreach(topic gradient_compositions gradient_rules)
     target_sources(test_api_${topic} PRIVATE differences.c)
+endforeach()
+foreach(topic deep_chains threads)
+    target_sources(test_api_${topic} PRIVATE workers.c)
 endforeach()

@@ -44,12 +44,19 @@ static void compute_every_form(void)
 
 /* ---- Fork --------------------------------------------------------------------------------- */
 
+static bool is_child;
+
+/* What other threads held would look leaked in a child, which has none of them. */
+int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void) { return is_child; }
+
 /* Leaves through exit, so the library's exit handlers run without the threads they would join. */
 static void in_forked_child(void (*job)(void))
 {
     pid_t child = fork();
     REQUIRE(child >= 0);
     if (child == 0) {
+        is_child = true;
         alarm(SECONDS_UNTIL_HUNG);
         job();
         exit(EXIT_SUCCESS);

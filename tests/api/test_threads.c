@@ -1,66 +1,7 @@
-/* Other threads, and threads with little stack. cmocka cannot fail on them, so they only record
- * what they saw. */
-#include "support/assertions.h"
+/* Arrays, kernels, scopes and errors among threads. */
+#include "workers.h"
 
-#include <pthread.h>
-
-enum { THREADS = 16, STACK_BYTES = 256 * 1024 };
-
-typedef struct worker {
-    void (*job)(struct worker *w);
-    jw_array shared;
-    int64_t parameter;
-
-    pthread_t thread;
-    pthread_barrier_t *start;
-    int id;
-    double result;
-    jw_status status;
-} worker;
-
-static void *work(void *argument)
-{
-    worker *w = argument;
-    pthread_barrier_wait(w->start);
-    jw_scope scope = jw_begin();
-    w->job(w);
-    jw_end(scope);
-    jw_sync();
-    w->status = jw_error();
-    return NULL;
-}
-
-/* Starts copies of the worker all at once, and returns them when they have finished. */
-static const worker *run_workers(int count, worker model)
-{
-    worker *workers = test_memory((size_t)count * sizeof *workers);
-    pthread_barrier_t start;
-    pthread_barrier_init(&start, NULL, (unsigned)count);
-    pthread_attr_t small_stack;
-    pthread_attr_init(&small_stack);
-    assert_int_equal(pthread_attr_setstacksize(&small_stack, STACK_BYTES), 0);
-
-    for (int id = 0; id < count; id++) {
-        workers[id] = model;
-        workers[id].id = id;
-        workers[id].start = &start;
-        assert_int_equal(pthread_create(&workers[id].thread, &small_stack, work, &workers[id]), 0);
-    }
-    for (int id = 0; id < count; id++)
-        pthread_join(workers[id].thread, NULL);
-    pthread_attr_destroy(&small_stack);
-    pthread_barrier_destroy(&start);
-    return workers;
-}
-
-static void assert_result(const worker *w, double want)
-{
-    describe("thread %d", w->id);
-    assert_int_equal(w->status, JW_OK);
-    assert_near(w->result, want, 0);
-}
-
-/* ---- Sharing ------------------------------------------------------------------------------ */
+enum { THREADS = 16 };
 
 static void add_own_id(worker *w) { w->result = jw_item(jw_add(w->shared, w->id)); }
 
@@ -152,55 +93,6 @@ TEST(a_bad_index_does_not_outlive_its_thread)
     assert_result(run_workers(1, (worker){.job = add_up, .shared = x}), 6);
 }
 
-/* ---- Deep chains -------------------------------------------------------------------------- */
-
-static jw_array chain(const worker *w)
-{
-    jw_array x = w->shared;
-    for (int64_t i = 0; i < w->parameter; i++)
-        x = jw_add(x, 1);
-    return x;
-}
-
-/* Its last handle goes last, so that one release frees whatever is left of the chain. */
-static void drop_chain(worker *w)
-{
-    int64_t before = jw_counter("live_handles");
-    jw_scope scope = jw_begin();
-    jw_release(jw_end_with(scope, chain(w)));
-    w->result = (double)(jw_counter("live_handles") - before);
-}
-
-static void evaluate_chain(worker *w) { w->result = jw_item(chain(w)); }
-
-static void differentiate_chain(worker *w)
-{
-    jw_begin_grad();
-    jw_array slope;
-    jw_grad(chain(w), 1, &w->shared, &slope);
-    w->result = jw_item(slope);
-}
-
-static void check_chain(int64_t links)
-{
-    jw_array zero = upload(tensor_zeros(JW_F32, SCALAR_SHAPE));
-    worker w = {.job = drop_chain, .shared = zero, .parameter = links};
-    assert_result(run_workers(1, w), 0);
-    w.job = evaluate_chain;
-    assert_result(run_workers(1, w), (double)links);
-    w.job = differentiate_chain;
-    assert_result(run_workers(1, w), 1);
-}
-
-TEST(a_million_links_need_little_stack) { check_chain(1000000); }
-
-TEST(a_chain_that_no_limit_cuts_needs_little_stack)
-{
-    configure("max_depth", "100000");
-    configure("max_nodes", "1000000");
-    check_chain(20000);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -208,8 +100,6 @@ int main(void)
         CASE(threads_run_their_own_loops_over_a_shared_array),
         CASE(handles_cross_threads_and_outlive_them),
         CASE(scopes_and_errors_belong_to_one_thread),
-        CASE(a_million_links_need_little_stack),
-        CASE(a_chain_that_no_limit_cuts_needs_little_stack),
         CASE(a_bad_index_does_not_outlive_its_thread),
     };
     return RUN_TESTS(tests);

@@ -6,6 +6,10 @@ if(NOT JITWELD_FUZZ)
   return()
 endif()
 
+# Not the interpreters, where tracing each comparison would slow every test tenfold.
+target_compile_options(jitweld_objects PRIVATE -fsanitize=fuzzer-no-link)
+add_compile_options(-fsanitize=fuzzer-no-link)
+
 add_executable(fuzz_seeds seeds.c fuzzing.c)
 target_link_libraries(fuzz_seeds PRIVATE jitweld_internals)
 
