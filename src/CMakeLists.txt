@@ -26,7 +26,8 @@ endif()
 jitweld_embed(embedded.c ${embedded})
 
 set(source_digest "")
-foreach(file ${kernel_sources} jit/emit.c jit/schedule.c device/toolchain.c device/cuda/nvrtc_main.c)
+foreach(file ${kernel_sources} graph/op.h graph/op.c jit/program.c jit/schedule.c jit/emit.c
+             device/toolchain.c device/cuda/nvrtc_main.c)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   file(READ ${file} text)
   string(SHA256 source_digest "${source_digest}${text}")

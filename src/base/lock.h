@@ -1,8 +1,8 @@
 /* The graph lock, which guards all shared state unless a file says otherwise, and the seats that
- * tell threads apart. The lock is never held across a wait, a compile or a callback. */
+ * tell threads apart. It is never held across a callback or a kernel's compile, nor across a wait
+ * for a device, except to open one or to give memory back to its driver. */
 #pragma once
 
-#include <jitweld.h>
 #include <pthread.h>
 #include <stdbool.h>
 
@@ -18,8 +18,3 @@ extern _Thread_local int this_seat;
 
 void take_seat(void);
 void leave_seat(void);
-
-/* Neither CUDA's state nor our threads survive a fork, so one after this call is noted. */
-void watch_for_forks(void);
-bool is_forked_child(void);
-jw_status check_not_a_fork(void);

@@ -3,7 +3,7 @@
 
 #include <jitweld.h>
 
-typedef enum { JIT_ASYNC, JIT_SYNC, JIT_OFF } jit_mode;
+enum { JIT_ASYNC, JIT_SYNC, JIT_OFF };
 enum { LOG_KERNELS = 1, LOG_TRANSPORTS = 2 }; /* bits */
 
 #define TRANSPORTS(X) X(auto) X(shared) X(peer) X(ipc) X(window) X(mpi) X(nccl)

@@ -81,7 +81,7 @@ static void sweep_drafts(int folder, cache_listing listing)
 static int remove_oldest(int folder, cache_listing listing, uint64_t limit, uint64_t *in_use,
                          cache_usage *removed)
 {
-    for (size_t i = 0; i<listing.count && * in_use> limit; i++) {
+    for (size_t i = 0; i < listing.count && limit < *in_use; i++) {
         const cache_file *file = &listing.files[i];
         if (file->is_draft)
             continue;

@@ -15,6 +15,7 @@
 #include "jit/build.h"
 #include "jit/builtin.h"
 #include "jit/journal.h"
+#include "jit/recorder.h"
 
 enum {
     MAX_TARGETS = 32,

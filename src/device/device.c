@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/settings.h"
 #include "device/cpu/cpu.h"
 #include "device/cuda/cuda.h"

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 
 typedef struct {
     buffer buffer;

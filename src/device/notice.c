@@ -181,7 +181,7 @@ void notice_settle(const notice *self)
     pthread_mutex_unlock(&post_lock);
 }
 
-/* Once the process is exiting, none will be. */
+/* Once the process is exiting none will be settled, and nothing signals that it is. */
 void await_notices(stream *on, bool the_librarys_too)
 {
     u64 programs = on->posted[false], librarys = the_librarys_too ? on->posted[true] : 0;
@@ -189,8 +189,10 @@ void await_notices(stream *on, bool the_librarys_too)
         return;
     unlock_graph();
     pthread_mutex_lock(&post_lock);
-    while ((on->settled[false] < programs || on->settled[true] < librarys) && !is_exiting())
-        pthread_cond_wait(&progress, &post_lock);
+    while ((on->settled[false] < programs || on->settled[true] < librarys) && !is_exiting()) {
+        struct timespec next_look = as_timespec(time_now() + SECOND);
+        pthread_cond_clockwait(&progress, &post_lock, CLOCK_MONOTONIC, &next_look);
+    }
     pthread_mutex_unlock(&post_lock);
     lock_graph();
 }

@@ -1,9 +1,6 @@
 #include "device/toolchain.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/install.h"
 #include "base/process.h"
 #include "base/settings.h"
 #include "config.h"
@@ -20,27 +18,6 @@
     "-std=gnu11", "-O2", "-ftree-vectorize", "-ffp-contract=off", "-fno-math-errno",       \
         "-fno-trapping-math", "-fno-strict-aliasing", "-fPIC", "-shared", "-nostartfiles", \
         "-pipe", "-w", "-s"
-
-static char private_folder[PATH_MAX + 32];
-
-/* It is found from where this code is, in the library or in a program of ours, so that an
- * installation can be moved. That is done at load time, while a relative path still holds. */
-__attribute__((constructor)) static void locate_private_folder(void)
-{
-    Dl_info code;
-    char path[PATH_MAX];
-    bool in_library = dladdr(private_folder, &code) && strstr(code.dli_fname, "libjitweld.so");
-    if (realpath(in_library ? code.dli_fname : "/proc/self/exe", path))
-        (void)snprintf(private_folder, sizeof private_folder, "%s/%s/jitweld", dirname(path),
-                       in_library ? "." : LIBDIR_FROM_BINDIR);
-}
-
-private_path private_file(const char *name)
-{
-    private_path path;
-    (void)snprintf(path.text, sizeof path.text, "%s/%.30s", private_folder, name);
-    return path;
-}
 
 bool is_gpu_target(const char *target) { return strncmp(target, "sm_", 3) == 0; }
 

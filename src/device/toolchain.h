@@ -5,7 +5,6 @@
 #pragma once
 
 #include <jitweld.h>
-#include <limits.h>
 #include <stdbool.h>
 
 #include "base/bytes.h"
@@ -13,17 +12,11 @@
 typedef struct toolchain {
     char target[24];
     const char *setting; /* the "cc" or "nvrtc" that it was made for */
-    char version[128];   /* of the compiler; without one, of the one the library was built with */
+    char version[128];   /* without a compiler: "none", or the NVRTC of the library's build */
     char problem[512];   /* why there is no compiler, or "" */
     char identity[384];  /* all that its output depends on besides the source, as one line */
     struct toolchain *next;
 } toolchain;
-
-/* A file that is installed with the library. Use it within the expression that makes it. */
-typedef struct {
-    char text[PATH_MAX + 64];
-} private_path;
-private_path private_file(const char *name);
 
 bool is_gpu_target(const char *target);
 

@@ -65,7 +65,7 @@ jw_status handle_status(jw_array handle)
 {
     if (handle_find(handle))
         return JW_OK;
-    bool is_known = is_error_value(handle) && handle.id >> 32 <= JW_ERR_TIMEOUT;
+    bool is_known = is_error_value(handle) && handle.id >> 32 <= LAST_STATUS;
     return is_known ? (jw_status)(handle.id >> 32) : JW_ERR_HANDLE;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/fork.h"
 #include "ops/exchange.h"
 
 static dl_dtype describe_dtype(jw_dtype dtype)

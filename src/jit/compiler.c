@@ -2,6 +2,7 @@
 
 #include "base/counters.h"
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/settings.h"
 #include "base/threads.h"
 #include "base/vector.h"

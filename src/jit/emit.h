@@ -1,5 +1,4 @@
-/* Writes a program as source: CUDA for a GPU, C for a CPU. The two differ only in their settings.
- */
+/* Writes a program as source: CUDA for a GPU, C for a CPU. */
 #pragma once
 
 #include <stdio.h>

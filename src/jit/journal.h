@@ -7,8 +7,5 @@
 
 void journal_program(const program *fresh, const char *cause);
 
-/* In the one that the settings name, if any. */
-void record_in_manifest(const program *source);
-
 /* Once for each evaluation that needed a new program; `root` is one of the nodes that it stores. */
 void journal_novel_evaluation(const node *root);

@@ -28,5 +28,8 @@ typedef struct kernel {
 /* Signalled, under the graph lock, whenever a compile or a load ends. */
 extern pthread_cond_t kernel_progress;
 
+/* NULL if there is no memory. */
+kernel *kernel_for(program *source, struct device *owner);
+
 /* Keeps the thread's latest error as the kernel's. */
 void kernel_failed(kernel *self);

@@ -3,9 +3,6 @@
 
 #include "jit/kernel.h"
 
-/* NULL if there is no memory. */
-kernel *kernel_for(program *source, struct device *owner);
-
 /* Starts what the kernel needs, and says whether kernel_prepare must run before the next launch. */
 bool kernel_needs_preparing(kernel *self, stream *on);
 

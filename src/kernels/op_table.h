@@ -15,7 +15,7 @@
  *        EXACT     the operands' dtype, and never a value outside it
  *        BOOL      bool
  *        OTHER     what its name says
- * cost   CHEAP     a few instructions, defined in scalar_*.h
+ * cost   CHEAP     a few instructions, defined in scalar_*.inc
  *        COSTLY    many instructions, defined there too
  *        COMMON    the device's math library has it under this name
  *        RARE      likewise, but the GPU's interpreter keeps it out of line

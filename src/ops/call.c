@@ -46,6 +46,7 @@ static RARELY_CALLED void meet_caller(void)
     caller.frame = scope_new(0);
     if (caller.frame) {
         take_seat();
+        caller.pending.floor = ledgers[this_seat]; /* what earlier occupants left is not ours */
         pthread_setspecific(at_thread_exit, &caller);
     }
 }

@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/fork.h"
 #include "base/threads.h"
 #include "ops/build.h"
 #include "ops/caller.h"

@@ -106,7 +106,10 @@ static __attribute__((noinline)) node *apply_generally(opcode op, node **operand
     return apply_to_dtype(op, operands, dtype);
 }
 
-static bool is_plain_float(const node *x) { return x && !x->weak && x->dtype >= JW_F32; }
+static bool is_plain_float(const node *x)
+{
+    return x && !x->weak && (x->dtype == JW_F32 || x->dtype == JW_F64);
+}
 
 static bool goes_with(const node *x, const node *like)
 {

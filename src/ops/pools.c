@@ -1,6 +1,7 @@
 /* Pinned memory for the program, and what it can know and do about the pools. */
 #include <string.h>
 
+#include "base/fork.h"
 #include "device/pinned.h"
 #include "ops/build.h"
 #include "ops/caller.h"

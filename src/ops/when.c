@@ -1,6 +1,7 @@
 /* Asking for callbacks. callbacks.c runs them. */
 #include <stdlib.h>
 
+#include "base/fork.h"
 #include "ops/build.h"
 #include "ops/callbacks.h"
 #include "ops/caller.h"

@@ -221,7 +221,7 @@ static void call_and_wait(worker *self, void *context)
     wait_for_work(self, NULL);
 }
 
-/* Or else each worker that read one of the caller's variables would compute it for itself. */
+/* The caller's variables are stored first, or each worker that read one would compute it. */
 static jw_status run(group *self, program_call call)
 {
     if (!call.function)

@@ -144,7 +144,7 @@ static jw_status start_gpu(struct device *self, gpu *state, int ordinal, interpr
     CUdevice chip;
     char model[64];
     int major, minor;
-    TRY(check_not_forked());
+    TRY(check_driver_is_ours());
     CUDA(cuDeviceGet, &chip, ordinal);
     CUDA(cuDeviceGetName, model, sizeof model, chip);
     CUDA(cuDeviceGetUuid, (CUuuid *)self->uuid, chip);

@@ -76,7 +76,7 @@ int cuda_driver_version(void)
     return version;
 }
 
-jw_status check_not_forked(void)
+jw_status check_driver_is_ours(void)
 {
     return starter == getpid()
                ? JW_OK

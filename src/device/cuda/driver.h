@@ -59,7 +59,7 @@ static inline CUstream handle_of(const stream *self)
 }
 
 /* Even counting the GPUs starts CUDA, which a forked child cannot use. */
-jw_status check_not_forked(void);
+jw_status check_driver_is_ours(void);
 
 /* Makes the device's context the thread's. The program may have made another one current. */
 jw_status bind_gpu(const struct device *self);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/install.h"
 #include "device/cuda/driver.h"
 #include "device/cuda/module.h"
 #include "device/toolchain.h"
