@@ -227,6 +227,16 @@ TEST(sizes_must_not_overflow)
                    "jw_one_hot");
 }
 
+TEST(sorts_scatters_and_products_have_limits_of_their_own)
+{
+    jw_array long_row = jw_ones(JW_F32, jw_dims(TWO_TO(32))), at = VECTOR(JW_I64, 0);
+    assert_refused(jw_sort(long_row, 0, JW_ASCENDING), JW_ERR_LIMIT, "jw_sort", "2^32 - 1");
+    assert_refused(jw_scatter(long_row, at, 0, JW_COMBINE_ADD, 1), JW_ERR_LIMIT, "jw_scatter",
+                   "2^32 - 1");
+    assert_refused(jw_matmul(jw_ones(JW_F32, jw_dims(TWO_TO(31), 2)), matrix(2, 2)), JW_ERR_LIMIT,
+                   "jw_matmul");
+}
+
 TEST(ranks_must_not_pass_the_limit)
 {
     jw_array deepest = jw_zeros(JW_I32, jw_dims(1, 1, 1, 1, 1, 1, 1, 1));
@@ -290,6 +300,7 @@ int main(void)
         CASE(ranges_must_move_and_fit_the_rank),
         CASE(pointers_and_byte_counts_must_be_right),
         CASE(sizes_must_not_overflow),
+        CASE(sorts_scatters_and_products_have_limits_of_their_own),
         CASE(ranks_must_not_pass_the_limit),
         CASE(settings_and_counters_must_be_known),
         CASE(devices_must_exist),

@@ -60,6 +60,14 @@ TEST(with_a_file_for_a_cache_kernels_are_compiled_after_one_warning)
     assert_holds("cache", "mine");
 }
 
+TEST(without_a_temporary_folder_kernels_are_interpreted_or_it_is_named)
+{
+    run(0, "env", "TMPDIR=/nonexistent/folder", SUBJECT, "sum");
+    assert_string_equal(printed.out, "sum 3072\n");
+    run(1, "env", "TMPDIR=/nonexistent/folder", "JITWELD_JIT=sync", SUBJECT, "sum");
+    assert_contains(printed.err, "/nonexistent/folder");
+}
+
 TEST(a_damaged_kernel_is_compiled_again_and_stored)
 {
     setenv("JITWELD_JIT", "sync", true);
@@ -76,6 +84,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CLI_CASE(without_a_home_kernels_are_compiled_and_nothing_is_said),
         CLI_CASE(with_a_file_for_a_cache_kernels_are_compiled_after_one_warning),
+        CLI_CASE(without_a_temporary_folder_kernels_are_interpreted_or_it_is_named),
         CLI_CASE(a_damaged_kernel_is_compiled_again_and_stored),
         /* It is last because it leaves TMPDIR naming a folder that is gone. */
         CLI_CASE(any_name_will_do_for_a_cache_a_compiler_a_manifest_a_program_and_tmpdir),

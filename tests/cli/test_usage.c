@@ -38,6 +38,7 @@ TEST(a_mistake_is_named_and_gives_status_2)
         {"\"90\"", {"warm", "--arch", "90"}},
         {"\"sm_9x\"", {"warm", "--arch", "sm_9x"}},
         {"\"0\"", {"warm", "-j", "0"}},
+        {"\"1025\"", {"warm", "-j", "1025"}},
         {"\"2x\"", {"warm", "--jobs", "2x"}},
         {"name a program", {"warm", "--"}},
         {"list, show", {"cache"}},

@@ -157,6 +157,10 @@ TEST(a_failing_task_is_named_and_stops_no_other)
     assert_fails(jw_error(), JW_ERR_ARG, "no rank 2");
     assert_int_equal(jw_task_new(team, 0, advance, NULL, 2, (jw_array[]){floats(1), {99}}).id, 0);
     assert_fails(jw_error(), JW_ERR_HANDLE, "jw_task_new");
+    assert_int_equal(jw_task_new(team, 0, advance, NULL, (1 << 20) + 1, &(jw_array){0}).id, 0);
+    assert_fails(jw_error(), JW_ERR_LIMIT, "1048576");
+    assert_int_equal(jw_group_new(1025, NULL).id, 0);
+    assert_fails(jw_error(), JW_ERR_LIMIT, "1024");
     check_after_rounds(2);
 }
 

@@ -21,11 +21,11 @@ target_compile_definitions(test_jit_cuda PRIVATE OLD_NVRTC="$<TARGET_FILE:old_nv
 add_inside_program(jit_allocations test_allocations.c $<TARGET_OBJECTS:harness> $<TARGET_OBJECTS:example_networks>)
 target_include_directories(test_jit_allocations PRIVATE .. ${PROJECT_SOURCE_DIR}/examples)
 target_link_options(test_jit_allocations PRIVATE
-  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=aligned_alloc)
 run_on_every_device_and_tier(jit_allocations)
 
 add_inside_program(jit_training_failures test_training_failures.c)
 target_link_libraries(test_jit_training_failures PRIVATE jit_support)
 target_link_options(test_jit_training_failures PRIVATE
-  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=toolchain_compile)
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=toolchain_compile)
 run_on_every_device(jit_training_failures off test_jit_training_failures)

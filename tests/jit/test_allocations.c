@@ -15,6 +15,7 @@ static _Atomic int64_t allocations;
 COUNTED(malloc, (size_t size), (size))
 COUNTED(calloc, (size_t count, size_t size), (count, size))
 COUNTED(realloc, (void *old, size_t size), (old, size))
+COUNTED(reallocarray, (void *old, size_t count, size_t size), (old, count, size))
 COUNTED(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
 
 static void train(mlp *net, jw_array images, jw_array labels, int steps)

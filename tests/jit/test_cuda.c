@@ -52,6 +52,22 @@ TEST(a_missing_nvrtc_is_named_with_the_cure)
                  "JITWELD_NVRTC");
 }
 
+/* Code for a GPU of another generation is refused as code from too new an NVRTC is. */
+TEST(code_that_the_driver_refuses_is_named_with_both_versions)
+{
+    if (jw_gpu_count() == 0)
+        skip();
+    struct device *gpu = opened_device((int)jw_gpu(0).id - 1);
+    const toolchain *tools = toolchain_for(strncmp(gpu->target, "sm_8", 4) ? "sm_80" : "sm_90");
+    const program *source = small_program();
+    byte_buffer cubin;
+    void *code;
+    assert_ok(compile_binary(tools, configured_cache(), source, &cubin));
+    assert_fails(gpu->backend->load(gpu, view_of(cubin), source->name, &code), JW_ERR_COMPILE,
+                 "a driver for CUDA", tools->version);
+    free(cubin.data);
+}
+
 static bool is_cached(const program *source)
 {
     byte_buffer cubin = {0};
@@ -78,6 +94,7 @@ int main(void)
         JIT_CASE(a_gpu_newer_than_nvrtc_is_named_with_its_version),
         JIT_CASE(an_old_nvrtc_names_the_gpus_that_it_knows),
         JIT_CASE(a_missing_nvrtc_is_named_with_the_cure),
+        JIT_CASE(code_that_the_driver_refuses_is_named_with_both_versions),
         JIT_CASE(cached_kernels_serve_without_nvrtc_but_not_with_another),
         JIT_CASE(every_op_and_skeleton_compiles),
     };

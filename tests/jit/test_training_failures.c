@@ -44,6 +44,7 @@ static bool strikes(fault_kind kind)
 FAULTY(malloc, (size_t size), (size))
 FAULTY(calloc, (size_t count, size_t size), (count, size))
 FAULTY(realloc, (void *old, size_t size), (old, size))
+FAULTY(reallocarray, (void *old, size_t count, size_t size), (old, count, size))
 
 static jw_status injected(jw_status status) { return raise_error(status, "injected"); }
 
