@@ -1,6 +1,6 @@
 #include "base/lock.h"
 
-#include <time.h>
+#include "base/clock.h"
 
 pthread_mutex_t graph_mutex = PTHREAD_MUTEX_INITIALIZER;
 _Thread_local int this_seat;
@@ -9,9 +9,7 @@ static int occupants[SEATS];
 
 bool lock_graph_within(int seconds)
 {
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += seconds;
+    struct timespec deadline = as_timespec(read_clock(CLOCK_REALTIME) + (int64_t)seconds * SECOND);
     return pthread_mutex_timedlock(&graph_mutex, &deadline) == 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/vector.h"
 #include "cli/cli.h"
 #include "jit/build.h"
@@ -110,19 +111,16 @@ static void run_workers(int jobs)
 
 bool compile_batch(const toolchain *const *targets, size_t target_count, int jobs)
 {
-    struct timespec start, end;
     if (!list_tasks(targets, target_count))
         return !report_failure();
     batch.shows_progress = isatty(STDERR_FILENO);
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    int64_t start = time_now();
     run_workers(jobs);
-    clock_gettime(CLOCK_MONOTONIC, &end);
     clear_progress();
     for (size_t i = 0; i < target_count; i++)
         printf("%s%s", i ? ", " : "", targets[i]->target);
     printf(": %zu compiled, %zu already cached, %zu failed in %.1f s%s\n", batch.outcomes[COMPILED],
-           batch.outcomes[PRESENT], batch.outcomes[FAILED],
-           (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec),
+           batch.outcomes[PRESENT], batch.outcomes[FAILED], (double)(time_now() - start) / SECOND,
            batch.outcomes[FAILED] ? "" : "; the built-in kernels are ready");
     return batch.outcomes[FAILED] == 0;
 }

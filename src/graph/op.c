@@ -27,12 +27,6 @@ compute_type compute_type_of(jw_dtype dtype)
     return dtypes[dtype].size == 8 ? kind + TYPE_i64 : kind;
 }
 
-jw_dtype dtype_of_type(compute_type type)
-{
-    static const jw_dtype dtype[TYPE_COUNT] = {JW_I32, JW_U32, JW_F32, JW_I64, JW_U64, JW_F64};
-    return dtype[type];
-}
-
 static recipe only(opcode op, compute_type type) { return (recipe){1, {{(u8)op, (u8)type}}}; }
 
 static recipe then(recipe first, recipe second)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/dtype.h"
-#include "kernels/contract.h"
+#include "device/types.h"
 
 typedef enum {
     TAKES_ANY,
@@ -41,7 +41,6 @@ static inline compute_type raw_type(compute_type type)
 }
 
 compute_type compute_type_of(jw_dtype dtype);
-jw_dtype dtype_of_type(compute_type type);
 
 /* The dtype itself, or the 32-bit one that holds it. */
 static inline jw_dtype widened(jw_dtype dtype) { return dtype_of_type(compute_type_of(dtype)); }

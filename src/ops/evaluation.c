@@ -110,9 +110,9 @@ jw_status jw_eval_n(size_t n, const jw_array *arrays)
 static jw_status explain_roots(FILE *out, jw_style style)
 {
     byte_buffer text = {0};
-    if (!out || (style != JW_STYLE_TEXT && style != JW_STYLE_GRAPHVIZ))
-        return out ? fail(JW_ERR_ARG, "%d is not a style", (int)style)
-                   : fail(JW_ERR_ARG, "the file is NULL");
+    if (!out)
+        return fail(JW_ERR_ARG, "the file is NULL");
+    TRY(check_choice(style, JW_STYLE_TEXT, JW_STYLE_GRAPHVIZ, "jw_style"));
     FILE *memory = open_memstream(&text.data, &text.size);
     if (!memory)
         return fail_no_memory();

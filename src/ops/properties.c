@@ -1,7 +1,4 @@
-/* Questions about an array, or the library, that evaluate nothing. */
-#include "base/counters.h"
-#include "base/settings.h"
-#include "config.h"
+/* Questions about an array that evaluate nothing. */
 #include "ops/build.h"
 
 jw_shape jw_shape_of(jw_array x)
@@ -39,22 +36,6 @@ int64_t jw_size(jw_array x)
     leave_status(JW_OK);
     return size;
 }
-
-jw_status jw_configure(const char *name, const char *value)
-{
-    enter(__func__);
-    return leave_status(name ? settings_set(name, value) : fail(JW_ERR_ARG, "the name is NULL"));
-}
-
-int64_t jw_counter(const char *name)
-{
-    enter(__func__);
-    int64_t total = name ? counter_named(name) : -1;
-    leave_status(JW_OK);
-    return total;
-}
-
-const char *jw_version(void) { return JITWELD_VERSION; }
 
 int jw_rank(jw_array x)
 {

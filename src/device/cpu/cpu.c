@@ -17,6 +17,7 @@
 #include "device/cpu/tile.h"
 #include "device/grid.h"
 #include "device/toolchain.h"
+#include "device/types.h"
 
 static const instruction_set *isa;
 static int cores;
@@ -84,7 +85,6 @@ static job *kernel_job(stream *self, skeleton kind, const u64 *words, u32 word_c
 
 static jw_status cpu_launch(stream *self, const launch *what)
 {
-    static const jw_dtype dtype_of[TYPE_COUNT] = {JW_I32, JW_U32, JW_F32, JW_I64, JW_U64, JW_F64};
     job *work = kernel_job(self, what->form.skeleton, what->words, what->word_count);
     if (!work)
         return fail_no_memory();
@@ -93,7 +93,7 @@ static jw_status cpu_launch(stream *self, const launch *what)
         memcpy(&work->kernel.code, &what->kernel, sizeof what->kernel);
     work->kernel.script = what->script;
     if (what->form.skeleton == SKELETON_PRODUCT)
-        work->kernel.dtype = dtype_of[what->script->steps[0].type];
+        work->kernel.dtype = dtype_of_type(what->script->steps[0].type);
     return push_work(self, work, run_kernel);
 }
 

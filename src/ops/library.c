@@ -1,0 +1,22 @@
+/* The library as a whole: its settings, counters and version. */
+#include "base/counters.h"
+#include "base/error.h"
+#include "base/settings.h"
+#include "config.h"
+#include "ops/call.h"
+
+jw_status jw_configure(const char *name, const char *value)
+{
+    enter(__func__);
+    return leave_status(name ? settings_set(name, value) : fail(JW_ERR_ARG, "the name is NULL"));
+}
+
+int64_t jw_counter(const char *name)
+{
+    enter(__func__);
+    int64_t total = name ? counter_named(name) : -1;
+    leave_status(JW_OK);
+    return total;
+}
+
+const char *jw_version(void) { return JITWELD_VERSION; }
