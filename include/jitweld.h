@@ -198,7 +198,7 @@ jw_status jw_meshgrid(size_t n, const jw_array *vectors, jw_indexing indexing, j
 jw_array jw_from_host(jw_dtype dtype, jw_shape shape, const void *data, size_t bytes);
 
 /* A random value depends on its key and its index alone, and is the same on every device. Use a
- * key for one array; jw_fold derives as many independent keys as you need. */
+ * key for one array; jw_fold derives independent keys from it, for any n below 2^64 - 2. */
 jw_key jw_seed(uint64_t seed);                                   /* any number serves */
 jw_key jw_fold(jw_key key, uint64_t n);                          /* another key for each n */
 jw_array jw_uniform(jw_dtype dtype, jw_shape shape, jw_key key); /* floats in [0, 1) */

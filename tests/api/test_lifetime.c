@@ -7,7 +7,7 @@ TEST(a_handle_ends_with_its_scope_but_its_readers_do_not)
 {
     jw_scope scope = jw_begin();
     jw_array x = VECTOR(JW_I32, 1, 2), y = jw_end_with(scope, jw_mul(x, 2));
-    assert_stale(x);
+    assert_refused(jw_neg(x), JW_ERR_HANDLE, "jw_neg", "is stale", "its scope ended");
     assert_fails(jw_eval(x), JW_ERR_HANDLE, "jw_eval");
     assert_values(y, JW_I32, 2, 4);
 }

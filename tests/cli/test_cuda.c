@@ -1,6 +1,8 @@
 /* Warming for a GPU that need not be there. */
 #include "command.h"
 
+#include <limits.h>
+
 #include "config.h"
 #include "device/embedded.h"
 
@@ -39,6 +41,16 @@ TEST(a_jw1_manifest_still_compiles_for_a_gpu)
     assert_true(cached_kernels() >= 4);
 }
 
+TEST(nvrtc_writes_to_a_folder_of_any_name)
+{
+    char setting[PATH_MAX + 8] = "TMPDIR=";
+    run(0, "mkdir", ("./" AWKWARD_NAME));
+    assert_non_null(realpath(AWKWARD_NAME, setting + strlen(setting)));
+    write_text("manifest", NEG "\n");
+    run(0, "env", setting, COMMAND, "warm", "--arch", built_in_architecture(), "manifest");
+    assert_summary(1, 0, 0);
+}
+
 TEST(an_unknown_gpu_fails_with_one_explanation)
 {
     write_text("manifest", NEG "\n" ABS "\n");
@@ -65,6 +77,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CLI_CASE(one_run_warms_a_gpu_and_the_cpu),
         CLI_CASE(a_jw1_manifest_still_compiles_for_a_gpu),
+        CLI_CASE(nvrtc_writes_to_a_folder_of_any_name),
         CLI_CASE(an_unknown_gpu_fails_with_one_explanation),
         CLI_CASE(a_moved_installation_finds_its_cache_and_its_nvrtc),
     };

@@ -101,10 +101,12 @@ static void black_scholes_matches_the_closed_forms(void **state)
 
 /* ---- heat --------------------------------------------------------------------------------- */
 
+#define PICTURE ("./" AWKWARD_NAME ".ppm")
+
 static void heat_is_conserved_and_spreads_as_theory_says(void **state)
 {
     (void)state;
-    outcome result = succeeded(run("heat", "plate.ppm", "700"));
+    outcome result = succeeded(run("heat", PICTURE, "700"));
     const char *end = after(result.out, "step 700:");
     double first_total = number_after(result.out, "total heat");
     assert_near(first_total, M_PI * (40 * 40 + 28 * 28 + 20 * 20), 100); /* the discs' area */
@@ -116,8 +118,8 @@ static void heat_is_conserved_and_spreads_as_theory_says(void **state)
 
     enum { WIDTH = 384, HEIGHT = 256 };
     static const char header[] = "P6\n384 256\n255\n";
-    assert_int_equal(file_size("plate.ppm"), strlen(header) + WIDTH * HEIGHT * 3);
-    char *picture = read_text("plate.ppm");
+    assert_int_equal(file_size(PICTURE), strlen(header) + WIDTH * HEIGHT * 3);
+    char *picture = read_text(PICTURE);
     assert_memory_equal(picture, header, strlen(header));
     const uint8_t *corner = (uint8_t *)picture + strlen(header);
     const uint8_t *middle = corner + 3 * (128 * WIDTH + 130);

@@ -135,7 +135,7 @@ static void a_resumed_run_ends_with_the_same_bits(void **state)
 {
     (void)state;
     const char *const files[][2] = {{"whole.safetensors", "parts.safetensors"},
-                                    {"whole.npz", "parts.npz"}};
+                                    {"whole.npz", AWKWARD_NAME ".npz"}};
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
         const char *whole = files[i][0], *parts = files[i][1];
         assert_int_equal(run_briefly("--epochs", "3", "--save", whole).status, 0);
