@@ -1,6 +1,7 @@
 /* jitweld warm -- PROGRAM. */
 #include "command.h"
 
+#include <limits.h>
 #include <signal.h>
 
 #define NOTHING_SLOW "compiles 0, interpreted 0\n"
@@ -87,7 +88,10 @@ TEST(a_kernel_that_is_not_cached_afterwards_fails_the_command)
 
 TEST(a_moved_read_only_installation_and_cache_compile_nothing)
 {
-    static const char library_path[] = "LD_LIBRARY_PATH=after/" LIBDIR;
+    const char *usual = getenv("LD_LIBRARY_PATH"); /* our dependencies may lie there */
+    char library_path[PATH_MAX];
+    snprintf(library_path, sizeof library_path, "LD_LIBRARY_PATH=after/" LIBDIR ":%s",
+             usual ? usual : "");
     install();
     run(0, FIRST_COMMAND, "warm", "--", SUBJECT, "add");
     move_installation_and_cache();
