@@ -38,6 +38,7 @@ is_present() {
     libclang-rt-dev) compgen -G "$(clang -print-runtime-dir 2>/dev/null)/libclang_rt.fuzzer*" >/dev/null ;;
     dpkg-dev) has_command dpkg-shlibdeps || ! has_command apt-get ;;
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
+    locales) [[ -d /usr/share/i18n/charmaps ]] ;;
     dataset-fashion-mnist) [[ -d /usr/share/datasets/fashion-mnist ]] ;;
     *) has_command "$1" ;;
     esac
@@ -72,7 +73,7 @@ require_for_build() {
 
 require_for_checks() {
     require_for_build libcmocka-dev libopenmpi-dev openmpi-bin clang-format clang-tidy python3-venv \
-        clang libclang-rt-dev git dpkg-dev file
+        clang libclang-rt-dev git dpkg-dev file locales
 }
 
 # configure FOLDER [OPTION...]. A folder that is configured already keeps its generator.

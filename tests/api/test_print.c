@@ -1,8 +1,6 @@
 /* Arrays as text. Each expected string is what NumPy's str() gives. */
 #include "support/assertions.h"
-#include "support/subprocess.h"
 
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -113,36 +111,6 @@ TEST(only_the_elements_shown_are_computed)
     free(text);
 }
 
-/* Few machines have one installed. localedef fails for the categories left out, yet writes it. */
-static locale_t decimal_comma_locale(void)
-{
-    const char *folder = make_scratch_directory();
-    setenv("LOCPATH", folder, 1);
-    FILE *source =
-        popen("localedef --quiet --force \"$LOCPATH/comma\"", "w"); /* NOLINT(cert-env33-c) */
-    fputs("LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \".\"\ngrouping 3\nEND LC_NUMERIC\n",
-          source);
-    pclose(source);
-    locale_t comma = newlocale(LC_NUMERIC_MASK, "comma", NULL);
-    remove_scratch_directory(folder);
-    return comma;
-}
-
-TEST(the_locale_changes_nothing)
-{
-    char own[8];
-    locale_t comma = decimal_comma_locale();
-    assert_non_null(comma);
-    locale_t before = uselocale(comma);
-    char *text = jw_to_string(VECTOR(JW_F64, 0.1, 2.25));
-    snprintf(own, sizeof own, "%g", 2.25);
-    uselocale(before);
-    freelocale(comma);
-    assert_string_equal(text, "[0.1  2.25]");
-    assert_string_equal(own, "2,25");
-    free(text);
-}
-
 static jw_status print_into(FILE *file, jw_array x)
 {
     fflush(stdout);
@@ -194,7 +162,6 @@ int main(void)
         CASE(long_rows_wrap_without_trailing_blanks),
         CASE(the_middle_is_left_out_past_a_thousand_elements),
         CASE(only_the_elements_shown_are_computed),
-        CASE(the_locale_changes_nothing),
         CASE(printing_writes_a_line_to_stdout),
         CASE(a_full_disk_is_an_error),
         CASE(errors_give_no_text),

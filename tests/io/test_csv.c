@@ -209,20 +209,29 @@ static bool enter_decimal_comma_locale(void)
            setenv("LOCPATH", folder, 1) == 0 && setlocale(LC_NUMERIC, "comma");
 }
 
-static void the_programs_locale_changes_nothing(void **state)
+static void assert_points_despite_the_locale(void)
 {
-    (void)state;
     char printed[8];
-    if (!enter_decimal_comma_locale())
-        skip();
     assert_matrix(load_text("1,5,2.25", NULL), 1, 3, 1, 5, 2.25);
     assert_saves(load_text("2.25,1.5e-300", NULL), NULL, "2.25,1.5e-300\n");
     char *shown = jw_to_string(load_text("0.1,2.25", NULL));
-    snprintf(printed, sizeof printed, "%g", 2.25);
-    assert_non_null(setlocale(LC_NUMERIC, "C"));
-    assert_string_equal(printed, "2,25");
     assert_string_equal(shown, "[[0.1  2.25]]");
     free(shown);
+    snprintf(printed, sizeof printed, "%g", 2.25);
+    assert_string_equal(printed, "2,25");
+}
+
+static void the_locale_of_a_program_or_a_thread_changes_nothing(void **state)
+{
+    (void)state;
+    assert_true(enter_decimal_comma_locale());
+    assert_points_despite_the_locale();
+
+    locale_t comma = duplocale(LC_GLOBAL_LOCALE);
+    assert_true(comma && setlocale(LC_NUMERIC, "C") && uselocale(comma));
+    assert_points_despite_the_locale();
+    uselocale(LC_GLOBAL_LOCALE);
+    freelocale(comma);
 }
 
 int main(void)
@@ -235,7 +244,7 @@ int main(void)
         scratch_test(columns_are_picked_by_name_among_text),
         scratch_test(line_ends_may_fall_anywhere_in_a_read),
         scratch_test(saved_numbers_are_short_and_exact),
-        scratch_test(the_programs_locale_changes_nothing),
+        scratch_test(the_locale_of_a_program_or_a_thread_changes_nothing),
     };
     jw_on_error(NULL, NULL);
     return cmocka_run_group_tests(tests, NULL, NULL);
