@@ -153,12 +153,15 @@ class Exchange(harness.TestCase):
 
     def test_an_export_is_never_written(self):
         x = upload(GRID)
-        tensor = self.peer.from_dlpack(Export(x))
+        export = Export(x)
+        tensor = self.peer.from_dlpack(export)
         y = jw.with_slice_n(x, -1, 1, [slice(0, 1)])
         jw.release(x)
         evaluate(y)
         jw.sync()
         assert_array_equal(self.from_peer(tensor), GRID)
+        del tensor
+        self.assert_called(export.deletions, 1)
 
     def test_a_round_trip_keeps_the_address(self):
         original = self.to_peer(GRID)
