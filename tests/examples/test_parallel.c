@@ -82,8 +82,7 @@ static void ranks_that_start_together_share_a_cold_cache(void **state)
     need_mpi();
     RUN("bin/heat", "alone.npy", "3");
     assert_int_equal(setenv("JITWELD_JIT", "sync", 1) || setenv("JITWELD_CACHE_DIR", "cold", 1), 0);
-    outcome run = RUN(mpirun, "-n", "3", "bin/heat_parallel", "ranks.npy", "3");
-    assert_null(strstr(run.err, "jitweld: ")); /* MPI may have warnings of its own */
+    assert_string_equal(RUN(mpirun, "-n", "3", "bin/heat_parallel", "ranks.npy", "3").err, "");
     assert_same_file("alone.npy", "ranks.npy");
     assert_true(file_exists("cold"));
 }
