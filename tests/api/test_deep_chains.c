@@ -39,7 +39,11 @@ static void check_chain(int64_t links)
     assert_result(run_workers(1, w), 1);
 }
 
-TEST(a_million_links_need_little_stack) { check_chain(1000000); }
+TEST(a_million_links_need_little_stack)
+{
+    skip_under_gpu_sanitizer(); /* under which it outlasts four minutes */
+    check_chain(1000000);
+}
 
 TEST(a_chain_that_no_limit_cuts_needs_little_stack)
 {

@@ -22,12 +22,13 @@ static void assert_rounded_from(jw_array got, jw_array in_f32)
     assert_values(jw_sum(jw_logical_or(same, both_nan), JW_ALL), JW_I64, jw_size(got));
 }
 
-/* A GPU gets through all 2^32 pairs. The CPU's step is coprime to the length of a binade. */
+/* A GPU gets through all 2^32 pairs. The longer step is coprime to the length of a binade. */
 TEST(binary_ops_round_correctly)
 {
     static jw_array (*const ops[])(jw_array, jw_array) = {jw_add, jw_sub, jw_mul, jw_div};
+    int64_t step = on_gpu() && !under_racecheck() ? 1 : 509;
     jw_array a = every_half();
-    jw_array b = jw_reshape(jw_slice(a, jw_span_by(0, JW_END, on_gpu() ? 1 : 509)), jw_dims(-1, 1));
+    jw_array b = jw_reshape(jw_slice(a, jw_span_by(0, JW_END, step)), jw_dims(-1, 1));
     for (size_t i = 0; i < COUNT(ops); i++) {
         describe("op %zu of add, sub, mul and div", i);
         assert_rounded_from(ops[i](a, b), ops[i](wide(a), wide(b)));

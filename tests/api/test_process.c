@@ -105,7 +105,8 @@ static jw_status idle(int rank, int size, void *context)
 
 static void leave_work_in_flight(void)
 {
-    jw_array x = jw_ones(JW_F32, jw_dims(256, 256));
+    int64_t side = under_racecheck() ? 16 : 256;
+    jw_array x = jw_ones(JW_F32, jw_dims(side, side));
     idle_group = jw_group_new(2, NULL);
     jw_use_stream(busy_stream = jw_stream_new(jw_current_device()));
     for (int i = 0; i < 100; i++) {
@@ -142,11 +143,13 @@ TEST(a_child_forked_before_first_use_works)
 
 TEST(a_child_forked_after_first_use_gets_an_error)
 {
+    skip_under_gpu_sanitizer(); /* under which the child hangs in exit */
     assert_non_null(strstr(run_scenario("fork_after_use", tier_to_fork_on()), "fork"));
 }
 
 TEST(a_child_is_refused_the_streams_callbacks_and_workers_of_its_parent)
 {
+    skip_under_gpu_sanitizer(); /* under which the child hangs in exit */
     assert_non_null(strstr(run_scenario("fork_with_work_in_flight", "off"), "fork"));
 }
 

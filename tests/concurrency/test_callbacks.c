@@ -94,6 +94,7 @@ TEST(an_inbox_keeps_callbacks_for_the_thread_that_polls)
 
 TEST(arrays_are_ready_when_all_their_writers_are)
 {
+    skip_under_gpu_sanitizer(); /* which waits for the gate */
     witness both = {0}, one = {0}, none = {0};
     jw_inbox inbox = jw_inbox_new();
     jw_array arrays[] = {jw_mul(floats(1), 2), jw_ones(JW_F32, jw_dims(3)), jw_int(1)};
@@ -252,18 +253,25 @@ TEST(a_callback_may_free_its_stream)
     first.id = 0;
 }
 
+enum { RELEASES = 10000 };
+
+/* Each release sets off one allocation. A thread that allocated without pause would keep the others
+ * from the graph lock wherever launches are slow, as under compute-sanitizer. */
+static sem_t releasing;
+
 static void release_array(jw_status status, const char *message, void *context)
 {
     witness *self = context;
+    sem_post(&releasing);
     jw_release(self->array);
     testify(status ? status : jw_error(), message, self);
 }
 
-static void *allocate_until(void *stop)
+static void *allocate_at_each_release(void *allocations)
 {
-    while (!*(atomic_bool *)stop) {
+    for (int i = 0; i < RELEASES && sem_wait(&releasing) == 0; i++) {
         jw_array x = jw_ones(JW_F32, jw_dims(100));
-        jw_eval(x);
+        *(int *)allocations += jw_eval(x) == JW_OK;
         jw_release(x);
     }
     return NULL;
@@ -271,22 +279,22 @@ static void *allocate_until(void *stop)
 
 TEST(a_callback_releases_the_last_handle_while_another_thread_allocates)
 {
-    enum { TIMES = 10000 };
-    witness *seen = test_memory(TIMES * sizeof *seen);
-    atomic_bool stop = false;
+    witness *seen = test_memory(RELEASES * sizeof *seen);
+    int allocations = 0;
     pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, allocate_until, &stop), 0);
+    sem_init(&releasing, 0, 0);
+    assert_int_equal(pthread_create(&thread, NULL, allocate_at_each_release, &allocations), 0);
     jw_use_stream(first);
-    for (int i = 0; i < TIMES; i++) {
+    for (int i = 0; i < RELEASES; i++) {
         jw_scope scope = jw_begin();
         seen[i].array = jw_keep(jw_full(JW_F32, jw_dims(100), i));
         jw_end(scope);
-        jw_when_ready(1, &seen[i].array, JW_NO_INBOX, release_array, &seen[i]);
+        assert_ok(jw_when_ready(1, &seen[i].array, JW_NO_INBOX, release_array, &seen[i]));
     }
     jw_sync();
-    stop = true;
     pthread_join(thread, NULL);
-    for (int i = 0; i < TIMES; i++)
+    assert_int_equal(allocations, RELEASES);
+    for (int i = 0; i < RELEASES; i++)
         assert_true(seen[i].calls == 1 && seen[i].status == JW_OK);
 }
 

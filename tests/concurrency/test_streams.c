@@ -5,6 +5,7 @@
 
 TEST(a_stream_that_is_held_up_holds_up_neither_its_caller_nor_another)
 {
+    skip_under_gpu_sanitizer(); /* which waits for the gate */
     jw_array x = floats(1, 2), slow = jw_mul(x, 2);
     jw_use_stream(second);
     assert_floats(jw_add(x, 0), 1, 2);
@@ -102,6 +103,7 @@ static void store_and_release(jw_stream on, int64_t length)
 
 TEST(a_stream_waits_for_the_memory_of_another_only_when_it_is_short)
 {
+    skip_under_gpu_sanitizer();                               /* which waits for the gate */
     jw_array spares[] = {uploaded(MIB, 0), uploaded(MIB, 0)}; /* allocating may wait for a GPU */
     jw_sync();
     jw_release(spares[0]);

@@ -15,6 +15,7 @@ __unittest = True  # keeps this file's frames out of failure reports
 
 ON_GPU = (os.environ.get("JITWELD_DEVICE") or ("cuda" if jw.gpu_count() else "cpu")) != "cpu"
 COMPILES_EVERY_KERNEL = os.environ.get("JITWELD_JIT") == "sync"
+UNDER_RACECHECK = os.environ.get("JITWELD_TEST_SANITIZER") == "racecheck"
 
 
 def require_device():

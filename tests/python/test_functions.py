@@ -37,7 +37,7 @@ def chosen_seeds():
     if wanted := os.environ.get("JITWELD_TEST_SEEDS"):
         return dict.fromkeys(CASES, range(int(wanted)))
     if not harness.COMPILES_EVERY_KERNEL:
-        return dict.fromkeys(CASES, range(SEEDS))
+        return dict.fromkeys(CASES, range(SEEDS // 10 if harness.UNDER_RACECHECK else SEEDS))
     rng = random.Random(1)
     candidates = sorted(CASES.keys() - elementwise.FUNCTIONS.keys())  # tests/api compiles those
     return {name: [rng.randrange(SEEDS)] for name in candidates}

@@ -51,5 +51,12 @@ bool on_gpu(void);
 /* Whether this run compiles every kernel, so that each distinct one costs real time. */
 bool compiles_every_kernel(void);
 
+/* Whether scripts/test-gpu-sanitizer runs this under racecheck, where a launch takes milliseconds
+ * and a core checks about a million interpreted elements a second. */
+bool under_racecheck(void);
+
+/* For a case that compute-sanitizer itself breaks or stalls, whichever its tool. */
+void skip_under_gpu_sanitizer(void);
+
 /* How many seeds a property test should try; JITWELD_TEST_SEEDS raises the number. */
 uint64_t seed_count(uint64_t when_interpreting, uint64_t when_compiling);
