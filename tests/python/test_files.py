@@ -16,6 +16,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from harness import UNDER_RACECHECK
+
 Array = Any
 Handle = c.c_uint64  # a struct of one such field is passed alike
 
@@ -175,6 +177,7 @@ class Npz(FileTest):
         self.assertIn(b"PK\x06\x06", (self.folder / "x.npz").read_bytes())
         self.assert_all_same(load_all(self.folder / "x.npz"), arrays)
 
+    @unittest.skipIf(UNDER_RACECHECK, "it launches no kernel, and its transfers take minutes")
     def test_more_members_than_plain_zip_counts(self) -> None:
         arrays = {str(i): np.array(i) for i in range(2**16 + 1)}
         save_all(self.folder / "x.npz", arrays)
