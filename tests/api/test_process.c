@@ -143,13 +143,13 @@ TEST(a_child_forked_before_first_use_works)
 
 TEST(a_child_forked_after_first_use_gets_an_error)
 {
-    skip_under_gpu_sanitizer(); /* under which the child hangs in exit */
+    skip_under_gpu_sanitizer(); /* under which such a child cannot exit */
     assert_non_null(strstr(run_scenario("fork_after_use", tier_to_fork_on()), "fork"));
 }
 
 TEST(a_child_is_refused_the_streams_callbacks_and_workers_of_its_parent)
 {
-    skip_under_gpu_sanitizer(); /* under which the child hangs in exit */
+    skip_under_gpu_sanitizer(); /* under which such a child cannot exit */
     assert_non_null(strstr(run_scenario("fork_with_work_in_flight", "off"), "fork"));
 }
 
