@@ -16,10 +16,15 @@ fail() {
     exit 1
 }
 
+skip() {
+    echo "skipped: $*"
+    exit 77
+}
+
 skip_without() {
     local tool
     for tool; do
-        command -v "$tool" >/dev/null || { echo "skipped: there is no $tool" && exit 77; }
+        command -v "$tool" >/dev/null || skip "there is no $tool"
     done
 }
 

@@ -18,8 +18,17 @@ unpack_tarball() {
 # depends_on PACKAGE PATTERN
 depends_on() { dpkg-deb --field "$1_${VERSION}"_*.deb Depends | grep -qE "$2"; }
 
+skip_unless_libraries_are_packaged() {
+    local libraries
+    mapfile -t libraries < <(objdump -p "$BUILD/$LIBDIR/libjitweld.so" | sed -n 's|^ *NEEDED *|*/|p')
+    [[ ${#libraries[@]} -gt 0 ]] || fail "libjitweld.so names no library"
+    dpkg-query --search "${libraries[@]}" >/dev/null ||
+        skip "a .deb cannot depend on a library that dpkg did not install"
+}
+
 unpack_deb() {
     skip_without dpkg-deb dpkg-shlibdeps file
+    skip_unless_libraries_are_packaged
     pack DEB
     for library in libc6 zlib libopenblas libxxhash libsleef libcjson libzip libcsv; do
         depends_on jitweld "$library" || fail "jitweld does not depend on $library"
