@@ -1,5 +1,5 @@
-/* A batch has a few graphs, one for each set of addresses that recurs, as two do when a loop's
- * state alternates between two buffers.
+/* A batch has a graph for each set of addresses that recurs. Two do when a loop's state alternates
+ * between two buffers, and dozens when one plan serves each layer of a deep model.
  *
  * A kernel's node can also be patched, when its words change or its compiled code arrives. A call's
  * nodes cannot: a library made them, and at other addresses it may choose other kernels. A run
@@ -13,7 +13,7 @@
 #include "device/cuda/capture.h"
 #include "device/cuda/launch.h"
 
-enum { KEPT_GRAPHS = 4, REPLAYS_THAT_PAY_FOR_A_GRAPH = 32 };
+enum { KEPT_GRAPHS = 64, GRAPHS_ON_CREDIT = 4, REPLAYS_THAT_PAY_FOR_A_GRAPH = 32 };
 
 /* Hashes of the addresses that a run uses. */
 typedef struct {
@@ -161,7 +161,7 @@ static recorded_graph *closest_graph(const recorded_batch *self, graph_key key, 
  * never settles, or cannot be captured, soon stops making them. */
 static bool can_afford_graph(const recorded_batch *self)
 {
-    u64 on_credit = KEPT_GRAPHS + (u64)(63 - __builtin_clzl(self->runs));
+    u64 on_credit = GRAPHS_ON_CREDIT + (u64)(63 - __builtin_clzl(self->runs));
     return self->attempts < on_credit + self->replays / REPLAYS_THAT_PAY_FOR_A_GRAPH;
 }
 
