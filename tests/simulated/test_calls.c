@@ -122,6 +122,28 @@ TEST(a_loop_of_several_batches_settles_although_its_state_moves)
     assert_settles(advance_state, (jw_array[]){random_array(1, jw_dims(4, 4))}, 12, 2);
 }
 
+enum { LAYERS = 10 };
+
+/* Every layer is the same plan, whose calls read other addresses. */
+static void go_through_layers(jw_array *arrays, int pass)
+{
+    (void)pass;
+    for (int layer = 1; layer <= LAYERS; layer++) {
+        jw_scope scope = jw_begin();
+        jw_set(&arrays[0], jw_sin(jw_cumsum(jw_cos(jw_cumsum(arrays[layer], 0)), 1)));
+        jw_end(scope);
+        assert_ok(jw_eval(arrays[0]));
+    }
+}
+
+TEST(a_plan_that_serves_many_layers_is_replayed_for_each)
+{
+    jw_array arrays[1 + LAYERS] = {jw_int(0)};
+    for (int layer = 1; layer <= LAYERS; layer++)
+        arrays[layer] = random_array(1, jw_dims(4, 4));
+    assert_settles(go_through_layers, arrays, 8, LAYERS);
+}
+
 /* The total could take a buffer that the calls have finished with, and so deprive them of it. */
 static void keep_a_total(jw_array *arrays, int pass)
 {
@@ -212,6 +234,7 @@ int main(void)
         CASE(a_large_product_goes_to_cublas),
         CASE(a_settled_loop_of_calls_is_one_graph_a_pass),
         CASE(a_loop_of_several_batches_settles_although_its_state_moves),
+        CASE(a_plan_that_serves_many_layers_is_replayed_for_each),
         CASE(results_that_are_kept_do_not_move_the_calls),
         CASE(calls_whose_addresses_keep_changing_are_not_captured),
         CASE(failed_captures_lose_nothing_and_become_rare),
