@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from . import _c as c
 from . import _native
 from ._creation import asarray
-from ._trees import leaves_like, tree_leaves, tree_map, with_leaves
+from ._native import leaves_like, with_leaves
+from ._trees import tree_leaves, tree_map
 
 if TYPE_CHECKING:
     from ._array import Array
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 __all__ = ["detach", "grad", "value_and_grad", "vjp"]
 
 T = TypeVar("T")
+
+INEXACT = {c.JW_F16, c.JW_BF16, c.JW_F32, c.JW_F64, c.JW_C64, c.JW_C128}
 
 
 class ThisThread(threading.local):
@@ -39,18 +42,20 @@ def recorded(work: Callable[[], T]) -> T:
         this_thread.outermost = before
 
 
-def entered(tree: Tree) -> list[Array]:
+def entered(tree: Tree) -> Sequence[Array]:
     """A recorded copy of each leaf, which is then told apart from any other use of its array."""
-    return [c.jw_copy(asarray(leaf)) for leaf in tree_leaves(tree)]
+    return c.jw_copies(
+        [x if isinstance(x, _native.Array) else asarray(x) for x in tree_leaves(tree)]
+    )
 
 
-def check_inexact(inputs: list[Array]) -> None:
+def check_inexact(inputs: Sequence[Array]) -> None:
     for x in inputs:
-        if x.dtype.kind in "biu":
+        if x._code not in INEXACT:
             raise TypeError(f"a gradient is with respect to floats, not {x.dtype}")
 
 
-def for_the_function(tree: Tree, leaves: list[Array]) -> Tree:
+def for_the_function(tree: Tree, leaves: Sequence[Array]) -> Tree:
     """It may write to its arguments."""
     return with_leaves(tree, [leaf._snapshot() for leaf in leaves])
 

@@ -13,7 +13,8 @@ from . import _c as c
 from . import _native
 from ._creation import asarray
 from ._manipulation import moveaxis
-from ._trees import leaves_like, tree_leaves, tree_map, with_leaves
+from ._native import leaves_like, with_leaves
+from ._trees import tree_leaves, tree_map
 
 if TYPE_CHECKING:
     from ._array import Array

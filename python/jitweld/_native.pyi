@@ -1,9 +1,9 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import ModuleType
 from typing import Any, TypeAlias
 
 from ._array import Array as Whole  # which at run time is this module's Array itself
-from ._types import ArrayLike
+from ._types import ArrayLike, Tree
 
 # A pass's next state, its outputs, and a list of where to stop.
 Pass: TypeAlias = tuple[Sequence[ArrayLike], Sequence[ArrayLike], Sequence[ArrayLike | None]]
@@ -111,6 +111,10 @@ def scan(
     outputs: int,
     /,
 ) -> tuple[Whole, ...]: ...
+def leaves_like(model: Tree, tree: Tree, /) -> list[Any]:
+    """What `tree` has at each of the model's leaves, whatever the order of its dicts."""
+
+def with_leaves(model: Tree, leaves: Iterable[Any], /) -> Tree: ...
 def from_capsule(capsule: object, /) -> Whole: ...
 def to_capsule(x: Whole, stream: int, /) -> object: ...
 def to_unversioned_capsule(x: Whole, stream: int, /) -> object: ...

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from . import _c as c
-from ._trees import leaves_like, tree_leaves, with_leaves
+from ._native import leaves_like, with_leaves
+from ._trees import tree_leaves
 
 if TYPE_CHECKING:
     from ._array import Array

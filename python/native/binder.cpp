@@ -17,7 +17,7 @@ nb::object checked(PyObject *made)
 
 Value value_unless_none(nb::handle given)
 {
-    return given.is_none() ? std::make_shared<Handle>(jw_array{}) : value_of(given);
+    return given.is_none() ? Value(jw_array{}) : value_of(given);
 }
 
 } // namespace

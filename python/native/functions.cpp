@@ -110,6 +110,7 @@ void bind_runtime(nb::module_ &c)
     BIND(history_new, [] { return jw_history_new().id; });
     BIND(eval, [](const Arrays &arrays) { return jw_eval_n(LIST(arrays)); });
     BIND(explain, explain);
+    BIND(copies, copies_of);
     BIND(from_host, [](jw_dtype dtype, jw_shape shape, Memory from) {
         return jw_from_host(dtype, shape, from.data, from.bytes);
     });

@@ -76,6 +76,7 @@ NB_MODULE(_native, native)
     jitweld::bind_views(native);
     jitweld::bind_masks(native);
     jitweld::bind_callbacks(native);
+    jitweld::bind_trees(native);
     jitweld::bind_dlpack(native);
     native.def("add_the_library_to", [](nb::module_ c) {
         jitweld::bind_elementwise(c);

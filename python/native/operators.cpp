@@ -71,9 +71,26 @@ template <Unary function> PyObject *unary(PyObject *operand)
     return as_slot([=] { return Operands<1>({operand}).result_of(function); });
 }
 
+/* An array with a float, as in `2.0 * x`, which can be a literal and needs no Value. Else null. */
+Value with_a_float(Binary function, PyObject *left, PyObject *right)
+{
+    bool is_first = PyFloat_CheckExact(left);
+    PyObject *number = is_first ? left : right;
+    Array *array = PyFloat_CheckExact(number) ? Array::of(is_first ? right : left) : nullptr;
+    if (!array || array->pending_mask())
+        return nullptr;
+    Value x = array->value();
+    return compute([&, real = PyFloat_AS_DOUBLE(number)] {
+        jw_array literal = jw_float_literal(real);
+        return is_first ? function(literal, *x) : function(*x, literal);
+    });
+}
+
 PyObject *apply(Binary function, PyObject *left, PyObject *right)
 {
     return as_slot([=]() -> nb::object {
+        if (Value result = with_a_float(function, left, right))
+            return Array::holding(std::move(result));
         Operands<2> both({left, right}, function != jw_matmul);
         return both.are_all_known() ? both.result_of(function) : nb::not_implemented();
     });

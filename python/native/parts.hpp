@@ -32,6 +32,7 @@ void bind_functions(nb::module_ &c);
 void bind_views(nb::module_ &native);
 void bind_masks(nb::module_ &native);
 void bind_callbacks(nb::module_ &native);
+void bind_trees(nb::module_ &native);
 void bind_dlpack(nb::module_ &native);
 
 } // namespace jitweld

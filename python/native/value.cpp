@@ -16,7 +16,7 @@ namespace
 
 template <class Work> Value weak_scalar(Work work)
 {
-    return in_stay(work, [](jw_array made) { return std::make_shared<Handle>(made); });
+    return in_stay(work, [](jw_array made) { return Value(made); });
 }
 
 Value weak_float(double number)

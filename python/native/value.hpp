@@ -27,12 +27,47 @@ class Handle
     std::optional<std::pair<int64_t, int64_t>> bounds;
 
   private:
+    friend class Value;
     jw_array array;
+    size_t references = 1;
 };
 
-using Value = std::shared_ptr<Handle>;
+/* Shares a Handle, or is null. The GIL guards the count, which unlike std::shared_ptr's need not be
+ * atomic. So no Value may be copied in a stay. */
+class Value
+{
+  public:
+    Value(std::nullptr_t = nullptr) {}
+    explicit Value(jw_array owned) : shared(new Handle(owned)) {}
+    Value(Value &&other) noexcept { swap(other); }
+    Value(const Value &other) : shared(other.shared)
+    {
+        if (shared)
+            shared->references++;
+    }
+    ~Value()
+    {
+        if (shared && --shared->references == 0)
+            delete shared;
+    }
+    Value &operator=(Value other) noexcept
+    {
+        swap(other);
+        return *this;
+    }
 
-inline Value adopt(jw_array result) { return std::make_shared<Handle>(jw_adopt(result)); }
+    void swap(Value &other) noexcept { std::swap(shared, other.shared); }
+    explicit operator bool() const { return shared; }
+    Handle &operator*() const { return *shared; }
+    Handle *operator->() const { return shared; }
+    bool operator==(const Value &other) const { return shared == other.shared; }
+    bool operator!=(const Value &other) const { return shared != other.shared; }
+
+  private:
+    Handle *shared = nullptr;
+};
+
+inline Value adopt(jw_array result) { return Value(jw_adopt(result)); }
 
 template <class Work> Value compute(Work work) { return in_stay(work, adopt); }
 
