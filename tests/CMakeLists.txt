@@ -14,7 +14,7 @@ set(mpi_environment
 
 # Each takes about ten seconds or more. For most, a quicker test runs the same cases in another tier or fabric.
 set(long_tests api_huge.cpu.off comm_workers_huge.cpu.off python_large.cpu.sync api_loop_bodies.sim.sync
-               api_stencils.sim.sync api_updates.sim.sync jit_request_failures.cpu.off)
+               api_packed_weights.sim.sync api_stencils.sim.sync api_updates.sim.sync jit_request_failures.cpu.off)
 foreach(topic attention composite_ranges contractions convolutions deposits einsum exact_integers gradient_values
               indexing memory nn_optimisers nn_sampling numerics pitfalls powers reductions routines signal sorts
               special_functions stencils threads traps types views)

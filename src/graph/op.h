@@ -34,7 +34,7 @@ extern const char *const type_names[TYPE_COUNT];
 static inline bool is_elementwise(opcode op) { return op < OP_argument; }
 static inline bool is_fold(opcode op) { return op >= OP_fold_add && op <= OP_fold_minimum; }
 static inline bool is_sink(opcode op) { return op >= OP_store && op <= OP_scatter_add; }
-static inline bool has_value(opcode op) { return !is_sink(op) && op != OP_part; }
+static inline bool has_value(opcode op) { return !is_sink(op) && op != OP_part && op != OP_known; }
 static inline bool is_wide(compute_type type) { return type >= TYPE_i64; }
 static inline compute_type raw_type(compute_type type)
 {

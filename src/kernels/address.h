@@ -7,7 +7,9 @@
  * (Lemire et al., 2019), and else at most one too large. */
 INLINE position quotient(position n, position d, u64 inverse)
 {
-#if ON_GPU
+#if ON_GPU && POSITION_BITS == 32 /* in plain C, which the compiler can work out for constants */
+    position q = (position)(((inverse >> 32) * n + (u32)((u64)(u32)inverse * n >> 32)) >> 32);
+#elif ON_GPU
     position q = (position)__umul64hi(inverse, n);
 #else
     position q = (position)(__extension__(unsigned __int128) inverse * n >> 64);

@@ -6,9 +6,11 @@
 
 #if CELL_BITS == 64
 typedef u64 cell;
+typedef u32 half_a_cell;
 #define IF_WIDE(...) __VA_ARGS__
 #else
 typedef u32 cell;
+typedef u16 half_a_cell;
 #define IF_WIDE(...)
 #endif
 

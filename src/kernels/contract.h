@@ -97,6 +97,14 @@ INLINE int digit_words(int layout, int digits)
     return digits ? digits * (layout & LAYOUT_BENT ? 5 : 3) - 2 : 0;
 }
 
+/* Packed weights share bytes and scales among neighbours, so finding one costs more than unpacking
+ * it, unless the compiler knows the extents. OP_known gives it a word that is 0 or a power of two.
+ * Its layout is the sum of: */
+enum {
+    KNOWN_WORD = 1,     /* times the word's place in the access */
+    KNOWN_BITS = 1 << 8 /* times the number of binary digits in its value */
+};
+
 /* Every kernel's first words. */
 enum {
     WORD_ROWS,

@@ -105,6 +105,9 @@ INLINE void place_thread(cursor *at, u32 thread)
     bool tiled = at->form.skeleton == SKELETON_PRODUCT;
     at->across = ON_GPU ? at->form.group : tiled ? CPU_TILE_COLUMNS / WIDTH : 1;
     at->down = !ON_GPU ? 1 : THREADS_IF_TILED(tiled) >> log2_of(at->across);
+#if ON_GPU && !defined(INTERPRETING)
+    __builtin_assume(thread < THREADS_IF_TILED(tiled));
+#endif
     at->x = thread & (at->across - 1);
     at->y = thread >> log2_of(at->across);
     at->lane_gap = at->form.spread ? at->across : 1;
@@ -116,8 +119,9 @@ INLINE void place_block(cursor *at, const u64 *word, position block)
     position rows = (position)word[WORD_ROWS], span = (position)word[WORD_SPAN];
     position height = 1, breadth = MAP_SPAN, i = 0, j = block;
     if (at->form.skeleton != SKELETON_MAP) {
-        i = block / (position)word[WORD_ACROSS];
-        j = block - i * (position)word[WORD_ACROSS];
+        position across = (position)word[WORD_ACROSS];
+        i = across > 1 ? block / across : block;
+        j = block - i * across;
         height = walks_along(at) ? at->down : span;
         breadth = at->form.skeleton == SKELETON_GRID ? (u32)MAP_SPAN >> log2_of(at->down)
                   : walks_along(at)                  ? span
@@ -197,9 +201,9 @@ INLINE bool advance(cursor *at)
     return more;
 }
 
-#if !ON_GPU
 /* Like `advance`, but it stops before the first trip that has a dead lane. A loop by this needs no
- * tests, and a loop by `advance` then takes the trips that are left. */
+ * tests, and a loop by `advance` then takes the trips that are left. A GPU's lanes must not be
+ * spread. */
 INLINE bool advance_whole(cursor *at)
 {
     spot last = whole_spot_of(at, at->next + PACKS - 1);
@@ -210,7 +214,6 @@ INLINE bool advance_whole(cursor *at)
     at->next += PACKS;
     return true;
 }
-#endif
 
 INLINE bool any_live(const cell *truth, const cursor *at)
 {

@@ -28,8 +28,8 @@ INLINE cell fold_threads(cell total, cursor *at, u32 low, u32 high, scalar_funct
 {
     __shared__ cell boards[2][GPU_THREADS];
     UNROLL_IF_COMPILED
-    for (u32 bit = low; bit < lesser(high, 32); bit *= 2)
-        total = combine(total, __shfl_xor_sync(0xffffffff, total, bit), 0);
+    for (int level = log2_of(low); level < log2_of(lesser(high, 32)); level++)
+        total = combine(total, __shfl_xor_sync(0xffffffff, total, 1U << level), 0);
     if (high <= 32)
         return total;
     u32 t = threadIdx.x;

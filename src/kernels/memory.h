@@ -8,19 +8,35 @@
 #if ON_GPU
 #define VECTOR_ALIGNMENT(T) (sizeof(T) * WIDTH < 16 ? sizeof(T) * WIDTH : 16)
 #define IN_GLOBAL_MEMORY(pointer) __builtin_assume(__isGlobal(pointer))
-#define WIDEN_AS_A_VECTOR(T, out, from) false
+
+/* Halves are cut out of whole registers, since the compiler can then merge a cut with the shift
+ * that widens a bf16. */
+INLINE bool widen_halves(cell *out, const void *from)
+{
+    typedef struct __attribute__((aligned(2 * WIDTH), may_alias)) {
+        u32 pair[WIDTH / 2];
+    } pairs;
+    pairs copy = *(const pairs *)from;
+    EACH_IN_PACK (l)
+        out[l] = copy.pair[l / 2] >> l % 2 * 16 & 0xffff;
+    return true;
+}
+#define WIDEN_AS_A_VECTOR(T, out, from) (sizeof(T) == 2 && widen_halves(out, from))
 #else
 #define VECTOR_ALIGNMENT(T) sizeof(T)
 #define IN_GLOBAL_MEMORY(pointer) (void)0
 
-/* GCC would widen a loop's lanes in two halves, and then stall on reading those back as one. */
+/* GCC would widen a loop's lanes in two halves, and then stall on reading those back as one. It
+ * widens a vector well only to twice its width. */
 #define LANES_OF(T) T __attribute__((vector_size(sizeof(T) * WIDTH), aligned(sizeof(T))))
-#define WIDEN_AS_A_VECTOR(T, out, from)                                           \
-    (2 * sizeof(T) == sizeof(cell) && __extension__({                             \
-         typedef LANES_OF(T) narrow;                                              \
-         typedef LANES_OF(cell) wide;                                             \
-         *(wide *)(out) = __builtin_convertvector(*(const narrow *)(from), wide); \
-         true;                                                                    \
+#define WIDEN_AS_A_VECTOR(T, out, from)                                             \
+    (sizeof(T) < sizeof(cell) && 4 * sizeof(T) >= sizeof(cell) && __extension__({   \
+         typedef LANES_OF(T) narrow;                                                \
+         typedef LANES_OF(half_a_cell) middle;                                      \
+         typedef LANES_OF(cell) wide;                                               \
+         middle halfway = __builtin_convertvector(*(const narrow *)(from), middle); \
+         *(wide *)(out) = __builtin_convertvector(halfway, wide);                   \
+         true;                                                                      \
      }))
 #endif
 
@@ -54,6 +70,10 @@
             (ON_GPU ? copy.lane : to)[l] = (T)in[l];                                          \
         if (ON_GPU)                                                                           \
             *(T##_vector *)to = copy;                                                         \
+    }                                                                                         \
+    INLINE cell read_one_##T(u64 origin, position index)                                      \
+    {                                                                                         \
+        return (cell)*element_##T(origin, index);                                             \
     }                                                                                         \
     INLINE void read_repeated_##T(cell *out, u64 origin, position first)                      \
     {                                                                                         \
@@ -204,19 +224,6 @@ INLINE void foresee(const cursor *at, const u64 *access, int layout, position fi
     (void)at, (void)access, (void)layout, (void)first;
 #endif
 }
-
-#if ON_GPU
-/* Asks the cache for the block's part of a matrix. That is safe while an earlier kernel still runs,
- * and a chain of short kernels then no longer waits for memory at each link. */
-INLINE void prefetch_strip(const cursor *at, const u64 *access, int layout)
-{
-    NO_UNROLL
-    for (position row = at->top + threadIdx.x; row < at->bottom; row += GPU_THREADS) {
-        offset first = (offset)(at->left + reach_row(access, layout, row));
-        ptx_prefetch(access[0] + (u64)((i64)first * element_size(layout)));
-    }
-}
-#endif
 
 INLINE void load(cell *out, const cursor *at, const u64 *access, int layout)
 {

@@ -167,6 +167,7 @@
 #define STRUCTURAL_OPS(X)                                                                          \
     X(argument,     0) /* its word */                                                              \
     X(part,         0) /* begins a part of a bundle; its word is that part's columns */           \
+    X(known,        1) /* tells the compiler a word of a's access; see KNOWN_WORD */               \
     X(load,         0) /* the element at its access */                                             \
     X(index,        0) /* the offset of its access */                                              \
     X(product,      0) /* this position's element of the block's matrix product */                 \

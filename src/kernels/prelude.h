@@ -6,6 +6,7 @@
 #include "kernels/memory.h"
 #include "kernels/product.h"
 #include "kernels/scalar.h"
+#include "kernels/stream.h"
 
 INLINE void copy_lanes(cell *to, const cell *from)
 {
@@ -22,9 +23,10 @@ template <int N> struct words {
     u64 at[N];
 };
 
-#define KERNEL(name, word_count, threads)                         \
+/* The launch bounds are the threads of a block, and perhaps the blocks that should be resident. */
+#define KERNEL(name, word_count, ...)                             \
     INLINE void body(const u64 *word);                            \
-    extern "C" __global__ void __launch_bounds__(threads)         \
+    extern "C" __global__ void __launch_bounds__(__VA_ARGS__)     \
         name(const __grid_constant__ words<word_count> arguments) \
     {                                                             \
         body(arguments.at);                                       \
@@ -37,12 +39,11 @@ template <int N> struct words {
 
 /* From sm_80 on, one instruction rounds two lanes to halves. */
 #if __CUDA_ARCH__ >= 800
-#define PACK_IN_PAIRS(half, out, x)                                          \
-    UNROLLED (l, LANES / 2) {                                                \
-        u16 pair[2];                                                         \
-        ptx_##half##_pair(pair, as_f32((x)[2 * l]), as_f32((x)[2 * l + 1])); \
-        (out)[2 * l] = pair[0];                                              \
-        (out)[2 * l + 1] = pair[1];                                          \
+#define PACK_IN_PAIRS(half, out, x)                                               \
+    UNROLLED (l, LANES / 2) {                                                     \
+        u32 both = ptx_##half##_pair(as_f32((x)[2 * l]), as_f32((x)[2 * l + 1])); \
+        (out)[2 * l] = both & 0xffff;                                             \
+        (out)[2 * l + 1] = both >> 16;                                            \
     }
 #else
 #define PACK_IN_PAIRS(half, out, x) LIBRARY_CALL(pack_##half, f32, out, x, x)
@@ -53,7 +54,7 @@ template <int N> struct words {
 #define THIS_BLOCK ((position)context->block)
 #define THIS_THREAD context->thread
 
-#define KERNEL(name, word_count, threads) void name(const u64 *word, const cpu_context *context)
+#define KERNEL(name, word_count, ...) void name(const u64 *word, const cpu_context *context)
 
 INLINE cell *trip_in(cell *row, const cursor *at) { return row + (at->next - PACKS) * WIDTH; }
 

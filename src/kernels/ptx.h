@@ -22,12 +22,13 @@
         return result;                                                    \
     }
 
+/* The first is in the low half. */
 #define PTX_PAIR(half)                                                                    \
-    INLINE void ptx_##half##_pair(u16 *out, f32 first, f32 second)                        \
+    INLINE u32 ptx_##half##_pair(f32 first, f32 second)                                   \
     {                                                                                     \
         u32 both;                                                                         \
         asm("cvt.rn." #half "x2.f32 %0, %1, %2;" : "=r"(both) : "f"(second), "f"(first)); \
-        asm("mov.b32 {%0, %1}, %2;" : "=h"(out[0]), "=h"(out[1]) : "r"(both));            \
+        return both;                                                                      \
     }
 
 #define PTX_EXTREME(name)                                     \

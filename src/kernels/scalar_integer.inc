@@ -34,6 +34,14 @@ INLINE UNSIGNED NAMED(power)(T base, T exponent)
     return result;
 }
 
+/* A GPU can shift by 32, so only the count needs a test, and many elements may share that. */
+INLINE T NAMED(shifted_right)(T a, UNSIGNED count)
+{
+    if (ON_GPU && T_BITS == 32 && !NAMED(is_negative)((T)-1))
+        return (T)((u64)a >> (count < T_BITS ? count : T_BITS));
+    return count < T_BITS ? a >> count : a >> (T_BITS - 1) >> 1;
+}
+
 DEFINE(neg, 0 - (UNSIGNED)a)
 DEFINE(abs, NAMED(is_negative)(a) ? 0 - (UNSIGNED)a : (UNSIGNED)a)
 DEFINE(sign, (a > 0) - NAMED(is_negative)(a))
@@ -55,7 +63,7 @@ DEFINE(bitwise_and, (a & b))
 DEFINE(bitwise_or, a | b)
 DEFINE(bitwise_xor, a ^ b)
 DEFINE(shift_left, (UNSIGNED)b < T_BITS ? (UNSIGNED)a << b : 0)
-DEFINE(shift_right, (UNSIGNED)b < T_BITS ? a >> b : a >> (T_BITS - 1) >> 1)
+DEFINE(shift_right, NAMED(shifted_right)(a, (UNSIGNED)b))
 
 PREDICATE(isinf, false)
 PREDICATE(isfinite, true)

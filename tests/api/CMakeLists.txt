@@ -37,6 +37,7 @@ foreach(topic IN ITEMS
         nn_optimisers
         nn_sampling
         numerics
+        packed_weights
         pitfalls
         powers
         print
@@ -74,7 +75,7 @@ endforeach()
 foreach(topic attention deposits routines sorts)
     target_sources(test_api_${topic} PRIVATE vectors.c)
 endforeach()
-foreach(topic attention binding checkpoints complex convolutions deposits einsum fft gradient_pieces loop_bodies matmul nn_costs
+foreach(topic attention binding checkpoints complex convolutions deposits einsum fft gradient_pieces loop_bodies matmul nn_costs packed_weights
         linalg numerics signal sorts sparse stencils steps updates)
     target_sources(test_api_${topic} PRIVATE costs.c)
 endforeach()

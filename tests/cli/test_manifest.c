@@ -106,6 +106,8 @@ TEST(a_damaged_line_is_reported_by_number_and_the_rest_compile)
         {MAP_OF("frobnicate"), "frobnicate"},
         {MAP_OF("bitwise_invert"), "wrong type"},
         {"jw1 map group=128 packs=1; neg f32 5; end", "operand"},
+        {"jw1 map group=128 packs=1; load u32; known u32 0 word=1; store u32 0; end", "operand"},
+        {"jw1 map group=128 packs=1; load u32; known u32 0 bits=65; store u32 0; end", "operand"},
         {"jw1 map group=128 packs=1; argument u32; end", "storing"},
         {"jw1 map group=128 packs=1; load u32", "; end"},
         {FLOOR FLOOR, "endjw1"},

@@ -110,6 +110,13 @@ static void plan_grids_and_loops(void)
     plan_together(halved);
 }
 
+static void plan_scales_for_groups(void)
+{
+    jw_array weights =
+        jw_mul(stored(JW_I8, jw_dims(1024, 16, 32)), stored(JW_F32, jw_dims(1024, 16, 1)));
+    plan_together(jw_matmul(jw_reshape(weights, jw_dims(1024, 512)), matrix(512, 1)));
+}
+
 void plan_corpus(void)
 {
     jw_scope scope = jw_begin_grad();
@@ -122,6 +129,7 @@ void plan_corpus(void)
     jw_end(scope);
     plan_grids_and_loops();
     plan_narrow_dtypes();
+    plan_scales_for_groups();
     for (size_t i = 0; i < COUNT(compute_dtypes); i++)
         plan_public_ops(compute_dtypes[i]);
 }

@@ -30,7 +30,7 @@ endforeach()
 run_on_simulator(api_attention_narrow off JITWELD_SIM_GPUS=120 JITWELD_TEST_SKIP=the_widest_heads_of_f64_agree
                  $<TARGET_FILE:test_api_attention>)
 run_on_simulator(api_deposits_narrow off JITWELD_SIM_GPUS=120 $<TARGET_FILE:test_api_deposits>)
-foreach(topic fusion loop_bodies replay stencils updates)
+foreach(topic fusion loop_bodies packed_weights replay stencils updates)
   simulate(api_${topic} sync)
 endforeach()
 foreach(topic callbacks comm regions streams tasks transfers workers)

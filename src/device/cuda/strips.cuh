@@ -39,11 +39,10 @@ template <class T> INLINE pack<T, 2> pair_of(const real_for<T> *values)
 {
 #if __CUDA_ARCH__ >= 800
     if constexpr (sizeof(T) == 2) {
-        u16 bits[2];
+        u32 both = (T::IS_BF16 ? ptx_bf16_pair : ptx_f16_pair)(values[0], values[1]);
         pack<T, 2> pair;
-        (T::IS_BF16 ? ptx_bf16_pair : ptx_f16_pair)(bits, values[0], values[1]);
-        pair.at[0].bits = bits[0];
-        pair.at[1].bits = bits[1];
+        pair.at[0].bits = (u16)both;
+        pair.at[1].bits = (u16)(both >> 16);
         return pair;
     }
 #endif

@@ -16,7 +16,8 @@ typedef struct {
     bool for_gpu, one_trip, has_two_bodies;
     const char *moves; /* what ends the names of load and store */
     int depth;
-    bool sweeping, in_lane_loop, is_inside_borders;
+    bool sweeping, in_lane_loop, is_inside_borders, in_whole_trip;
+    bool is_known[MAX_INSTRUCTIONS]; /* of an access: its words are in the array words<i> */
     bool defined[MAX_INSTRUCTIONS];
     enum { NO_SHELF, EMPTY_SHELF, FULL_SHELF } shelves[MAX_INSTRUCTIONS];
 } emitter;
@@ -68,18 +69,30 @@ static void emit_elementwise(emitter *self, int v, instruction current)
              current.c);
 }
 
+/* What ends the name of the function that loads value v. */
+static const char *way_to_load(const emitter *self, int v)
+{
+    instruction current = self->source->code[v];
+    bool has_fields =
+        self->is_known[v] || (column_digits(current.layout) < 2 && row_digits(current.layout) < 2 &&
+                              !(current.layout & LAYOUT_BENT));
+    if (self->in_whole_trip && has_fields)
+        return "_whole";
+    if (current.op == OP_index)
+        return "";
+    return self->is_inside_borders && is_bordered_tap(current) ? "_inside" : self->moves;
+}
+
 static void emit_structural(emitter *self, int v, instruction current)
 {
     const char *type = type_names[current.type];
     char access[40];
-    (void)snprintf(access, sizeof access, "at, word + %d, 0x%04x", current.word, current.layout);
+    (void)snprintf(access, sizeof access,
+                   self->is_known[v] ? "at, words%d, 0x%04x" : "at, word + %d, 0x%04x",
+                   self->is_known[v] ? v : current.word, current.layout);
     switch (current.op) {
-    case OP_load:
-        line(self, "load%s(v%d, %s);",
-             self->is_inside_borders && is_bordered_tap(current) ? "_inside" : self->moves, v,
-             access);
-        break;
-    case OP_index: line(self, "load_index(v%d, %s);", v, access); break;
+    case OP_load: line(self, "load%s(v%d, %s);", way_to_load(self, v), v, access); break;
+    case OP_index: line(self, "load_index%s(v%d, %s);", way_to_load(self, v), v, access); break;
     case OP_product:
         line(self, "load_product(v%d, at, TILE_PRODUCT(%s, %d, 0x%03x), TYPE_%s);", v, type,
              self->source->form.group * GPU_WIDTH, current.layout, type);
@@ -170,6 +183,15 @@ static bool repays_a_second_loop(const emitter *self, const section *part)
            part->length <= longest;
 }
 
+/* A GPU's lanes may be spread if a row is ragged. */
+static bool streams_in_whole_trips(const emitter *self, const section *part)
+{
+    const program *source = self->source;
+    bool streams = (self->for_gpu && is_streaming(source->form)) ||
+                   has_op(source->code, source->length, OP_known);
+    return streams && part->sweeps && !(self->for_gpu && source->form.ragged);
+}
+
 static void emit_loop(emitter *self, const section *part, const char *advance)
 {
     memset(self->defined, 0, sizeof self->defined);
@@ -188,8 +210,10 @@ static void emit_visit(emitter *self, const section *part)
         line(self, "begin_part(at, word, word[%d]);", self->source->code[part->part].word);
     if (!part->sweeps)
         line(self, "move_to_results(at);");
-    if (repays_a_second_loop(self, part))
+    self->in_whole_trip = loops && streams_in_whole_trips(self, part);
+    if (self->in_whole_trip || repays_a_second_loop(self, part))
         emit_loop(self, part, "advance_whole");
+    self->in_whole_trip = false;
     if (loops)
         emit_loop(self, part, "advance");
     else
@@ -315,6 +339,34 @@ static void emit_for_band(emitter *self, const schedule *order)
     line(self, "}");
 }
 
+/* The words of an access, with those that are known as constants. */
+static void emit_known_words(emitter *self, int v)
+{
+    const program *source = self->source;
+    line(self, "const u64 words%d[] = {", v);
+    for (int place = 0; place < words_of(source->code[v]); place++) {
+        const instruction *known = source->code, *end = source->code + source->length;
+        while (known < end &&
+               (known->op != OP_known || known->a != v || known_word(*known) != place))
+            known++;
+        if (known < end)
+            line(self, "%#lx,", known_value(*known));
+        else
+            line(self, "word[%d],", source->code[v].word + place);
+    }
+    line(self, "};");
+}
+
+static void emit_knowledge(emitter *self)
+{
+    const program *source = self->source;
+    for (const instruction *each = source->code; each < source->code + source->length; each++)
+        if (each->op == OP_known && !self->is_known[each->a]) {
+            self->is_known[each->a] = true;
+            emit_known_words(self, each->a);
+        }
+}
+
 static void emit_body(emitter *self)
 {
     const program *source = self->source;
@@ -323,6 +375,7 @@ static void emit_body(emitter *self)
     schedule_program(source, &order);
     line(self, "const kernel_form form = {%d, %d, %d, %d, %d, %d, %d, %d};", form.skeleton,
          form.group, form.packs, form.one_trip, form.ragged, form.spread, form.wide, form.huge);
+    emit_knowledge(self);
     line(self, "cursor place, *at = &place;");
     line(self, "start(at, form, word, THIS_BLOCK, THIS_THREAD);");
     (!self->for_gpu && is_streaming(form) ? emit_for_band : emit_for_block)(self, &order);
@@ -336,20 +389,13 @@ static int types_used(const program *source)
     return used;
 }
 
-static bool has_op(const program *source, opcode op)
-{
-    for (size_t i = 0; i < source->length; i++)
-        if (source->code[i].op == op)
-            return true;
-    return false;
-}
-
 /* On the CPU several packs a trip pay for the call to a math routine, unless rows are short. They
  * also pay for a scan's jump to its next slice. */
 static int cpu_packs(const program *source)
 {
     bool calls = false;
-    if (has_op(source, OP_repeat) && has_op(source, OP_gather))
+    if (has_op(source->code, source->length, OP_repeat) &&
+        has_op(source->code, source->length, OP_gather))
         return 16;
     for (size_t i = 0; i < source->length; i++)
         calls |= ops[source->code[i].op].cost >= COST_COMMON;
@@ -364,6 +410,14 @@ static bool moves_by_call(const program *source)
     for (size_t i = 0; i < source->length; i++)
         moves += source->code[i].op == OP_load || is_sink(source->code[i].op);
     return moves * cpu_packs(source) > MOST_INLINED_MOVES;
+}
+
+/* Unless it is told, NVRTC saves registers by making a trip's loads wait for each other. */
+static const char *resident_blocks(const program *source)
+{
+    if (has_op(source->code, source->length, OP_known))
+        return ", 8";
+    return is_streaming(source->form) ? ", 4" : "";
 }
 
 void emit_kernel(FILE *out, const program *source, bool for_gpu, bool with_prelude)
@@ -385,8 +439,9 @@ void emit_kernel(FILE *out, const program *source, bool for_gpu, bool with_prelu
         (void)fwrite(prelude.data, 1, prelude.size, out);
     else
         line(&self, "#include \"kernels/prelude.h\"");
-    line(&self, "\nKERNEL(%s, %u, %d)\n{", source->name, source->word_count,
-         form.skeleton == SKELETON_PRODUCT ? GPU_PRODUCT_THREADS : GPU_THREADS);
+    line(&self, "\nKERNEL(%s, %u, %d%s)\n{", source->name, source->word_count,
+         form.skeleton == SKELETON_PRODUCT ? GPU_PRODUCT_THREADS : GPU_THREADS,
+         resident_blocks(source));
     emit_body(&self);
     line(&self, "}");
 }

@@ -46,7 +46,13 @@ static const field product_fields[] = {
     LAYOUT_FIELD("tf32", PRODUCT_IN_TF32, 1),
     {0}};
 
-static const field *fields_of(int op) { return op == OP_product ? product_fields : layout_fields; }
+static const field known_fields[] = {
+    LAYOUT_FIELD("word", KNOWN_WORD, 255), LAYOUT_FIELD("bits", KNOWN_BITS, 127), {0}};
+
+static const field *fields_of(int op)
+{
+    return op == OP_product ? product_fields : op == OP_known ? known_fields : layout_fields;
+}
 
 /* ---- Writing ---- */
 
@@ -105,6 +111,13 @@ static bool is_sound_product(kernel_form form, instruction product)
            product.layout < 2 * PRODUCT_IN_TF32;
 }
 
+static bool is_sound_knowledge(const listing *text, instruction known)
+{
+    instruction access = text->code[known.a];
+    return (access.op == OP_load || access.op == OP_index) &&
+           known_word(known) < words_of(access) && known.layout / KNOWN_BITS <= 64;
+}
+
 static bool is_sound(const listing *text, size_t position)
 {
     instruction current = text->code[position];
@@ -118,6 +131,7 @@ static bool is_sound(const listing *text, size_t position)
     bool folds = text->form.skeleton == SKELETON_ALONG || text->form.skeleton == SKELETON_DOWN;
     return (text->form.wide || !is_wide(current.type)) &&
            (current.op != OP_product || is_sound_product(text->form, current)) &&
+           (current.op != OP_known || is_sound_knowledge(text, current)) &&
            (current.op != OP_part || is_bundle(text->code)) &&
            (!is_bundle(text->code) || fits_a_bundle(text->form, current)) &&
            (!is_fold(current.op) || (folds && text->code[current.b].op == OP_argument));

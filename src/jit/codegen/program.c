@@ -25,6 +25,14 @@ bool is_bordered_stencil(kernel_form form, const instruction *code, size_t lengt
     return form.skeleton == SKELETON_GRID && taps >= 4;
 }
 
+bool has_op(const instruction *code, size_t length, opcode op)
+{
+    for (size_t i = 0; i < length; i++)
+        if (code[i].op == op)
+            return true;
+    return false;
+}
+
 int words_of(instruction current)
 {
     switch (current.op) {

@@ -1,6 +1,6 @@
-/* A program is one kernel's canonical bytes: its form and its instructions. They hold no size,
- * address or scalar, and do not depend on the device. They are the key of both caches, and all that
- * the emitter and the interpreter's tape are made from. */
+/* A program is one kernel's canonical bytes: its form and its instructions. They hold no address or
+ * scalar, no size but those of OP_known, and nothing of the device. They are the key of both
+ * caches, and all that the emitter and the interpreter's tape are made from. */
 #pragma once
 
 #include "base/bytes.h"
@@ -50,6 +50,15 @@ static inline bool is_bordered_tap(instruction current)
 
 /* Whether it is a grid with several of those. */
 bool is_bordered_stencil(kernel_form form, const instruction *code, size_t length);
+
+static inline int known_word(instruction known) { return known.layout % KNOWN_BITS; }
+static inline u64 known_value(instruction known)
+{
+    int bits = known.layout / KNOWN_BITS;
+    return bits ? UINT64_C(1) << (bits - 1) : 0;
+}
+
+bool has_op(const instruction *code, size_t length, opcode op);
 
 /* How many argument words the instruction has. */
 int words_of(instruction current);

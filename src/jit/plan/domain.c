@@ -115,8 +115,7 @@ static i64 column_group(i64 columns)
                  columns < MANY_COLUMNS ? COLUMN_GROUP : 2 * COLUMN_GROUP);
 }
 
-/* Whether each term is an element of a large matrix, times one of a row. */
-static bool multiplies_a_matrix(const domain *whole)
+bool multiplies_a_matrix(const domain *whole)
 {
     const i64 shortest = 256, past_the_cache = 1 << 19;
     const node *terms = whole->shaped_like;

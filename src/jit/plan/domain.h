@@ -52,6 +52,9 @@ bool has_rows_for_threads(const domain *self);
 /* Whether columns are so short and so many that each thread takes its own. */
 bool has_columns_for_threads(const domain *self);
 
+/* Whether each term of a reduction is an element of a large matrix, times one of a row. */
+bool multiplies_a_matrix(const domain *whole);
+
 /* The axes that index a reduction's results, and how many results that makes. */
 axis_set result_axes(const domain *self);
 i64 result_count(const domain *self);

@@ -42,6 +42,17 @@ static u8 packs_that_fit(const listing *text, u8 wanted)
     return wanted;
 }
 
+/* Only whole trips gain by what is known, so the last, broken one should be a small part of a row.
+ */
+static void suit_to_whole_trips(kernel_form *form, i64 length)
+{
+    const int most_packs = 8;
+    form->one_trip = false;
+    form->packs = most_packs;
+    while (form->packs > 1 && length % ((i64)form->packs * form->group * GPU_WIDTH) > length / 8)
+        form->packs /= 2;
+}
+
 /* How much a thread takes depends on the elements' size, which is known only now. A bordered
  * stencil of f32 takes two packs, as halves do, since they share each tap's address. */
 void draft_end(draft *self)
@@ -53,6 +64,8 @@ void draft_end(draft *self)
     kernel_form tuned = form_for(&self->domain, widest, &span);
     self->text.form.group = tuned.group;
     self->text.form.packs = tuned.one_trip ? tuned.packs : packs_that_fit(&self->text, tuned.packs);
+    if (tuned.skeleton == SKELETON_ALONG && has_op(self->text.code, self->text.length, OP_known))
+        suit_to_whole_trips(&self->text.form, span);
     self->words[WORD_SPAN] = (u64)span;
 }
 
@@ -283,6 +296,34 @@ static ref append_unless_repeated(draft *self, instruction added, u32 newest_rel
     return append(self, added);
 }
 
+static bool is_a_bit_or_none(u64 word) { return (word & (word - 1)) == 0; }
+
+/* Whether a row times a matrix reads it through digits that are fields of the depth's bits. */
+static bool unpacks_weights(const draft *self, const digits *all, instruction access)
+{
+    bool is_along = self->domain.kind == DOMAIN_ROWS;
+    bool holds = (access.op == OP_load || access.op == OP_index) &&
+                 !(access.layout & LAYOUT_BENT) &&
+                 (is_along || self->domain.kind == DOMAIN_COLUMNS) &&
+                 (is_along ? all->columns : all->count - all->columns) > 1;
+    for (int d = 0; holds && d + 1 < all->count; d++)
+        holds = d + 1 == all->columns || is_a_bit_or_none((u64)all->at[d].extent);
+    return holds && multiplies_a_matrix(&self->domain);
+}
+
+/* The origin is left out, since it may be a hole. */
+static void make_known(draft *self, ref access)
+{
+    instruction about = self->text.code[access];
+    for (int place = 1; place < words_of(about); place++) {
+        u64 word = self->words[about.word + place];
+        int bits = word ? __builtin_ctzl(word) + 1 : 0;
+        if (is_a_bit_or_none(word))
+            append(self, (instruction){OP_known, TYPE_u32, access,
+                                       .layout = (u16)(place * KNOWN_WORD + bits * KNOWN_BITS)});
+    }
+}
+
 /* A complex array is a real one of twice the length, in which a part is every other element. */
 static ref access_part(draft *self, opcode op, target array, view seen, axis_set column_axes, ref a)
 {
@@ -311,7 +352,11 @@ ref draft_access(draft *self, opcode op, target array, const view *seen, axis_se
     add_digit_words(self, &all, added.layout);
     if (all.columns > 1 && op != OP_unravel && all.at[0].extent < self->shortest_run)
         self->shortest_run = all.at[0].extent;
-    return append_unless_repeated(self, added, newest_relocation);
+    size_t length = self->text.length;
+    ref made = append_unless_repeated(self, added, newest_relocation);
+    if (self->text.length > length && unpacks_weights(self, &all, added))
+        make_known(self, made);
+    return made;
 }
 
 static ref position_of_part(draft *self, ref position, int part)

@@ -110,10 +110,11 @@ static axis_set columns_under_reshapes(const domain *over, extents shape, const 
 }
 
 /* Its short runs are no reason for a grid, whose rows could not end where they do. */
-static ref load_under_reshapes(draft *kernel, target array, const view *seen, axis_set column_axes)
+static ref fetch_under_reshapes(draft *kernel, target array, const view *seen, axis_set column_axes)
 {
     i64 shortest_run = kernel->shortest_run;
-    ref loaded = draft_access(kernel, OP_load, array, seen, column_axes, 0);
+    ref loaded = draft_access(kernel, array.entry == NO_ENTRY ? OP_index : OP_load, array, seen,
+                              column_axes, 0);
     kernel->shortest_run = shortest_run;
     return loaded;
 }
@@ -138,8 +139,8 @@ static ref fetch(lowering *self, target array, extents shape, const path *along)
     target none = {.entry = NO_ENTRY, .dtype = array.entry == NO_ENTRY ? array.dtype : JW_U32};
     jw_shape stage = view_shape(&seen);
     axis_set column_axes = columns_under_reshapes(&kernel->domain, extents_of(&stage), along);
-    if (column_axes && array.entry != NO_ENTRY)
-        return load_under_reshapes(kernel, array, &seen, column_axes);
+    if (column_axes)
+        return fetch_under_reshapes(kernel, array, &seen, column_axes);
     ref position = fetch(self, none, extents_of(&stage), along);
     position = draft_access(kernel, OP_unravel, none, &seen, ~0U, position);
     return array.entry == NO_ENTRY ? position

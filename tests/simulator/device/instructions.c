@@ -13,15 +13,13 @@ uint16_t ptx_f16_from_f32(float a) { return isnan(a) ? HALF_NAN : (uint16_t)f16_
 uint16_t ptx_bf16_from_f32(float a) { return isnan(a) ? HALF_NAN : (uint16_t)bf16_from(a); }
 float ptx_f32_from_f16(uint16_t a) { return f16_value(a); }
 
-void ptx_f16_pair(uint16_t *out, float first, float second)
+uint32_t ptx_f16_pair(float first, float second)
 {
-    out[0] = ptx_f16_from_f32(first);
-    out[1] = ptx_f16_from_f32(second);
+    return ptx_f16_from_f32(first) | (uint32_t)ptx_f16_from_f32(second) << 16;
 }
-void ptx_bf16_pair(uint16_t *out, float first, float second)
+uint32_t ptx_bf16_pair(float first, float second)
 {
-    out[0] = ptx_bf16_from_f32(first);
-    out[1] = ptx_bf16_from_f32(second);
+    return ptx_bf16_from_f32(first) | (uint32_t)ptx_bf16_from_f32(second) << 16;
 }
 
 uint16_t ptx_add_f16(uint16_t a, uint16_t b)
