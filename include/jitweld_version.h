@@ -4,7 +4,7 @@
 #define JITWELD_VERSION_H
 
 #define JW_VERSION_MAJOR 1
-#define JW_VERSION_MINOR 0
+#define JW_VERSION_MINOR 1
 #define JW_VERSION_PATCH 0
 
 #endif

@@ -44,9 +44,7 @@ def recorded(work: Callable[[], T]) -> T:
 
 def entered(tree: Tree) -> Sequence[Array]:
     """A recorded copy of each leaf, which is then told apart from any other use of its array."""
-    return c.jw_copies(
-        [x if isinstance(x, _native.Array) else asarray(x) for x in tree_leaves(tree)]
-    )
+    return c.jw_copies([asarray(x) for x in tree_leaves(tree)])
 
 
 def check_inexact(inputs: Sequence[Array]) -> None:
