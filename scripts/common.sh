@@ -39,6 +39,7 @@ is_present() {
     openmpi-bin) has_command mpirun ;;
     libcmocka-dev) has_header cmocka.h cmocka ;;
     libclang-rt-dev) compgen -G "$(clang -print-runtime-dir 2>/dev/null)/libclang_rt.fuzzer*" >/dev/null ;;
+    libomp-dev) CC=clang has_header omp.h ;;
     dpkg-dev) has_command dpkg-shlibdeps || ! has_command apt-get ;;
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
     python3-dev) python3 -c 'import os, sys, sysconfig
@@ -78,7 +79,7 @@ require_for_build() {
 
 require_for_checks() {
     require_for_build libcmocka-dev libopenmpi-dev openmpi-bin clang-format clang-tidy python3-venv \
-        clang libclang-rt-dev git dpkg-dev file locales libpcre2-dev python3-dev
+        clang libclang-rt-dev libomp-dev git dpkg-dev file locales libpcre2-dev python3-dev
 }
 
 # configure FOLDER [OPTION...]. A folder that is configured already keeps its generator.
