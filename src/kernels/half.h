@@ -9,6 +9,17 @@ INLINE u32 bits_of(f32 x) { return (u32)from_f32(x); }
 
 #if ON_GPU
 
+/* An instruction on f16 can name either half of a register. A bf16 is widened by a shift, which the
+ * compiler merges only with a cut that is a shift too. An emitted kernel says if it has any. */
+INLINE u32 half_of(u32 pair, int which)
+{
+#ifdef WIDENS_BF16
+    return pair >> 16 * which & 0xffff;
+#else
+    return which ? ptx_high_half(pair) : ptx_low_half(pair);
+#endif
+}
+
 INLINE u32 f16_from(f32 x) { return ptx_f16_from_f32(x); }
 INLINE f32 f16_value(u32 half) { return ptx_f32_from_f16((u16)half); }
 

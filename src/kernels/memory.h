@@ -3,14 +3,12 @@
 
 #include "kernels/address.h"
 #include "kernels/band.h"
-#include "kernels/ptx.h"
+#include "kernels/half.h"
 
 #if ON_GPU
 #define VECTOR_ALIGNMENT(T) (sizeof(T) * WIDTH < 16 ? sizeof(T) * WIDTH : 16)
 #define IN_GLOBAL_MEMORY(pointer) __builtin_assume(__isGlobal(pointer))
 
-/* Halves are cut out of whole registers, since the compiler can then merge a cut with the shift
- * that widens a bf16. */
 INLINE bool widen_halves(cell *out, const void *from)
 {
     typedef struct __attribute__((aligned(2 * WIDTH), may_alias)) {
@@ -18,7 +16,7 @@ INLINE bool widen_halves(cell *out, const void *from)
     } pairs;
     pairs copy = *(const pairs *)from;
     EACH_IN_PACK (l)
-        out[l] = copy.pair[l / 2] >> l % 2 * 16 & 0xffff;
+        out[l] = half_of(copy.pair[l / 2], l % 2);
     return true;
 }
 #define WIDEN_AS_A_VECTOR(T, out, from) (sizeof(T) == 2 && widen_halves(out, from))

@@ -42,8 +42,8 @@ template <int N> struct words {
 #define PACK_IN_PAIRS(half, out, x)                                               \
     UNROLLED (l, LANES / 2) {                                                     \
         u32 both = ptx_##half##_pair(as_f32((x)[2 * l]), as_f32((x)[2 * l + 1])); \
-        (out)[2 * l] = both & 0xffff;                                             \
-        (out)[2 * l + 1] = both >> 16;                                            \
+        (out)[2 * l] = half_of(both, 0);                                          \
+        (out)[2 * l + 1] = half_of(both, 1);                                      \
     }
 #else
 #define PACK_IN_PAIRS(half, out, x) LIBRARY_CALL(pack_##half, f32, out, x, x)

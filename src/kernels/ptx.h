@@ -31,6 +31,14 @@
         return both;                                                                      \
     }
 
+#define PTX_HALF(which, halves)                                                     \
+    INLINE u16 ptx_##which##_half(u32 pair)                                         \
+    {                                                                               \
+        u16 half;                                                                   \
+        asm("{.reg .b16 other; mov.b32 " halves ", %1;}" : "=h"(half) : "r"(pair)); \
+        return half;                                                                \
+    }
+
 #define PTX_EXTREME(name)                                     \
     INLINE f32 ptx_##name##_with_nan(f32 a, f32 b)            \
     {                                                         \
@@ -41,6 +49,8 @@
 PTX_UNARY(f16_from_f32, "cvt.rn.f16.f32", u16, "h", f32, "f")
 PTX_UNARY(f32_from_f16, "cvt.f32.f16", f32, "f", u16, "h")
 PTX_UNARY(rough_inverse, "rcp.approx.ftz.f32", f32, "f", f32, "f")
+PTX_HALF(low, "{%0, other}")
+PTX_HALF(high, "{other, %0}")
 PTX_F16(add)
 PTX_F16(sub)
 PTX_F16(mul)

@@ -100,6 +100,9 @@ template <int LATEST> static void ptx_await_products() {}
 static inline void ptx_publish_tiles() {}
 template <class T> static void ptx_pin(T &) {}
 
+static inline unsigned short ptx_low_half(unsigned pair) { return (unsigned short)pair; }
+static inline unsigned short ptx_high_half(unsigned pair) { return (unsigned short)(pair >> 16); }
+
 static inline int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
 static inline int __clzll(unsigned long long x) { return x ? __builtin_clzll(x) : 64; }
 
