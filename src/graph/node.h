@@ -52,6 +52,9 @@ enum { FIXED_START = 1 };
  * The user did not ask for them, so they add nothing to a graph's depth. */
 enum { HIDES_LAYOUT = 1, REVEALS_LAYOUT };
 
+/* The `role` of an element-wise node that its readers should share, however cheap it is. */
+enum { COMPUTED_ONCE = 1 };
+
 /* What a scatter's `role` tells of it. */
 enum {
     FIRST_PIECE = 1, /* of a join: its target's elements mean nothing */

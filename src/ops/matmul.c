@@ -87,16 +87,40 @@ static bool is_better_never_stored(const product_shape *p, const node *matrix)
            (matrix->kind == NODE_ELEMENTWISE || matrix->kind == NODE_CAST);
 }
 
-/* The matrix's lines come before the rows, so that neighbouring threads share what they read. */
+static jw_array computed_once(jw_array x)
+{
+    const derivation identity = {NODE_ELEMENTWISE, OP_positive, COMPUTED_ONCE};
+    node *value = array_of(x);
+    if (!value)
+        return failure();
+    return derived_by(&same_elements_rule,
+                      make(identity, value->dtype, shape_of(value), value, NULL, NULL), x);
+}
+
+/* Each row has a fold of its own. They all read one node, so one kernel unpacks the matrix once for
+ * all of them. They are chosen and not joined, since a join would end that kernel at the first. */
+static jw_array rows_along_lines(const product_shape *p, jw_array left, jw_array right)
+{
+    jw_array lines = computed_once(as_dtype(jw_transpose(right), widened(p->dtype)));
+    const node *rows = array_of(left);
+    jw_array numbers =
+        handle_for(rows ? iota(JW_I32, (extents){2, (i64[]){p->rows, 1}}, rows->device) : NULL);
+    jw_array result = JW_NONE;
+    for (i64 row = p->rows; row-- > 0;) {
+        jw_array terms = jw_mul(jw_slice(left, jw_span(row, row + 1)), lines);
+        jw_array sums = fold(OP_fold_add, terms, only_axis(1), false);
+        result = result.id ? jw_where(jw_eq(numbers, row), sums, result) : sums;
+    }
+    return result;
+}
+
 static jw_array rows_as_sums(const product_shape *p, jw_array left, jw_array right,
                              bool is_transposed)
 {
     left = as_dtype(left, widened(p->dtype));
+    if (is_transposed)
+        return rows_along_lines(p, left, right);
     right = as_dtype(right, widened(p->dtype));
-    if (is_transposed) {
-        jw_array terms = jw_mul(left, jw_expand_dims(jw_transpose(right), 1));
-        return jw_transpose(fold(OP_fold_add, terms, only_axis(2), false));
-    }
     jw_array terms = jw_mul(jw_expand_dims(jw_transpose(left), 2), jw_expand_dims(right, 1));
     return fold(OP_fold_add, terms, only_axis(0), false);
 }

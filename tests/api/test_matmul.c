@@ -353,6 +353,7 @@ TEST(quantised_weights_under_a_few_rows_are_never_stored)
         jw_array product = jw_matmul(upload(rows), weights);
         cost start = begin_counting();
         assert_ok(jw_eval(product));
+        assert_at_most(cost_since(start).launches, 2);
         assert_at_most(cost_since(start).peak_bytes, INPUTS * OUTPUTS / 8.0);
         assert_equal(product, host_matmul(rows, download(weights)));
     }

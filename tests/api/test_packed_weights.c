@@ -51,6 +51,7 @@ static void check_layer(packing how, layer sizes)
     jw_array weights = unpacked(&random, how, sizes), product = jw_matmul(upload(x), weights);
     cost start = begin_counting();
     assert_ok(jw_eval(product));
+    assert_at_most(cost_since(start).launches, 2);
     assert_at_most(cost_since(start).peak_bytes, (double)jw_size(weights) / 8);
     assert_equal(product, host_matmul(x, download(weights)));
     jw_end(scope);
@@ -81,12 +82,28 @@ TEST(a_group_need_not_be_a_power_of_two)
 
 TEST(there_may_be_several_rows_and_an_odd_number_of_outputs)
 {
-    check_both_orders(byte_pairs, (layer){2, 1024, 515});
+    check_both_orders(byte_pairs, (layer){3, 1024, 515});
 }
 
 TEST(a_long_depth_may_be_folded_in_pieces)
 {
     check_both_orders(byte_pairs, (layer){1, 129 * 128, 256});
+}
+
+TEST(gradients_pass_through_each_of_a_few_rows)
+{
+    enum { ROWS = 3, INPUTS = 1024, OUTPUTS = 512 };
+    rng random = {3};
+    tensor levels = tensor_integers(&random, JW_I8, jw_dims(OUTPUTS, INPUTS), -9, 9);
+    tensor seeds = tensor_integers(&random, JW_F32, jw_dims(ROWS, OUTPUTS), -9, 9);
+    jw_array inputs[] = {jw_ones(JW_F32, jw_dims(ROWS, INPUTS)), jw_ones(JW_F32, JW_SCALAR)},
+             slopes[2];
+    jw_scope scope = jw_begin_grad();
+    jw_array y = jw_matmul(inputs[0], jw_transpose(jw_mul(upload(levels), inputs[1])));
+    assert_ok(jw_grad(jw_sum(jw_mul(y, upload(seeds)), JW_ALL), 2, inputs, slopes));
+    assert_equal(slopes[0], host_matmul(seeds, host_cast(levels, JW_F32)));
+    assert_equal(slopes[1], download(jw_sum(slopes[0], JW_ALL)));
+    jw_end(scope);
 }
 
 int main(void)
@@ -98,6 +115,7 @@ int main(void)
         CASE(a_group_need_not_be_a_power_of_two),
         CASE(there_may_be_several_rows_and_an_odd_number_of_outputs),
         CASE(a_long_depth_may_be_folded_in_pieces),
+        CASE(gradients_pass_through_each_of_a_few_rows),
     };
     return RUN_TESTS(tests);
 }

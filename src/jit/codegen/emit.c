@@ -415,8 +415,11 @@ static bool moves_by_call(const program *source)
 /* Unless it is told, NVRTC saves registers by making a trip's loads wait for each other. */
 static const char *resident_blocks(const program *source)
 {
+    int folds = 0;
+    for (size_t i = 0; i < source->length; i++)
+        folds += is_fold(source->code[i].op);
     if (has_op(source->code, source->length, OP_known))
-        return ", 8";
+        return folds == 1 ? ", 8" : ", 4";
     return is_streaming(source->form) ? ", 4" : "";
 }
 
@@ -434,6 +437,8 @@ void emit_kernel(FILE *out, const program *source, bool for_gpu, bool with_prelu
     line(&self, "#define POSITION_BITS %d", form.huge ? 64 : 32);
     line(&self, "#define PACKS %d", for_gpu ? form.packs : cpu_packs(source));
     line(&self, "#define TYPES_USED %d", types_used(source));
+    if (has_op(source->code, source->length, OP_unpack_bf16))
+        line(&self, "#define WIDENS_BF16");
     byte_view prelude = embedded_file("prelude.h");
     if (with_prelude)
         (void)fwrite(prelude.data, 1, prelude.size, out);

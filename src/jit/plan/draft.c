@@ -44,11 +44,12 @@ static u8 packs_that_fit(const listing *text, u8 wanted)
 
 /* Only whole trips gain by what is known, so the last, broken one should be a small part of a row.
  */
-static void suit_to_whole_trips(kernel_form *form, i64 length)
+static void suit_to_whole_trips(listing *text, i64 length)
 {
     const int most_packs = 8;
+    kernel_form *form = &text->form;
     form->one_trip = false;
-    form->packs = most_packs;
+    form->packs = packs_that_fit(text, most_packs);
     while (form->packs > 1 && length % ((i64)form->packs * form->group * GPU_WIDTH) > length / 8)
         form->packs /= 2;
 }
@@ -65,7 +66,7 @@ void draft_end(draft *self)
     self->text.form.group = tuned.group;
     self->text.form.packs = tuned.one_trip ? tuned.packs : packs_that_fit(&self->text, tuned.packs);
     if (tuned.skeleton == SKELETON_ALONG && has_op(self->text.code, self->text.length, OP_known))
-        suit_to_whole_trips(&self->text.form, span);
+        suit_to_whole_trips(&self->text, span);
     self->words[WORD_SPAN] = (u64)span;
 }
 

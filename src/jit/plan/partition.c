@@ -206,7 +206,8 @@ static bool is_light(const partition *self, u32 entry)
     if (is_source(value))
         return true;
     bool cheap = value->kind == NODE_CAST ||
-                 (value->kind == NODE_ELEMENTWISE && ops[value->op].cost == COST_CHEAP);
+                 (value->kind == NODE_ELEMENTWISE && ops[value->op].cost == COST_CHEAP &&
+                  value->role != COMPUTED_ONCE);
     for (u32 i = 0; i < input_count(value); i++)
         cheap &= place_of(self, base_of_input(self, entry, i))->cluster == NO_ENTRY;
     return cheap && place_of(self, entry)->weight <= light_weight(self);
