@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import statistics
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -135,13 +137,22 @@ def draw_speedups(matches: list[Match], path: Path) -> None:
     save(axes, path)
 
 
+def thinned(times: list[float]) -> tuple[list[int], list[float]]:
+    """The median of each run of steps that a logarithmic axis cannot tell apart, by its first."""
+    starts = [0]
+    while starts[-1] < len(times):
+        starts.append(starts[-1] + 1 + starts[-1] // 25)
+    medians = [statistics.median(times[start:end]) for start, end in pairwise(starts)]
+    return [start + 1 for start in starts[:-1]], medians
+
+
 def draw_steps(traces: list[Line], path: Path) -> None:
     axes = new_chart(3.6, f"The first steps of {name_of(traces[0])} on {devices_in(traces)}")
     for index, trace in enumerate(traces):
         times = [microseconds / 1e3 for microseconds in trace["step_us"]]
         label = f"{trace.get('mode', trace['peer'])} (slowest: {max(times):,.2f} ms)"
         colour = (BEHIND, AHEAD, NEUTRAL)[index % 3]
-        axes.plot(range(1, len(times) + 1), times, label=label, color=colour, linewidth=1.2)
+        axes.plot(*thinned(times), label=label, color=colour, linewidth=1.2)
     axes.set(xscale="log", yscale="log", xlabel="step", ylabel="time of the step, ms")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_major_formatter("{x:g}")

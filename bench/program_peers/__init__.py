@@ -23,13 +23,12 @@ SCIENCE = {
     "mandelbrot": "torch-compile-graph",
     "thomas": "torch-compile",
 }
-# Of these, only CuPy and eager PyTorch have been timed.
 SIGNALS = {
     "fft2": "torch",
-    "split_step": "torch",
-    "spmv_csr": "cupy",
-    "filter5": "cupy",
-    "median3": "cupy",
+    "split_step": "jax",
+    "spmv_csr": "torch",
+    "filter5": "jax",
+    "median3": "jax",
 }
 SOLVERS = {"solve": "torch", "cholesky": "torch", "solve_small": "torch"}
 MODELS = {
