@@ -13,11 +13,14 @@
 #include "base/settings.h"
 #include "config.h"
 
-/* No contraction and no fast math: results must not depend on what was fused with what. */
-#define CC_OPTIONS                                                                         \
-    "-std=gnu11", "-O2", "-ftree-vectorize", "-ffp-contract=off", "-fno-math-errno",       \
-        "-fno-trapping-math", "-fno-strict-aliasing", "-fPIC", "-shared", "-nostartfiles", \
-        "-pipe", "-w", "-s"
+/* No contraction and no fast math: results must not depend on what was fused with what.
+ *
+ * With built-ins, GCC makes a copy of lanes into memcpy. For AVX2 that stores 16 bytes at a time,
+ * and reading 32 of them back then stalls. */
+#define CC_OPTIONS                                                                        \
+    "-std=gnu11", "-O2", "-ftree-vectorize", "-ffp-contract=off", "-fno-math-errno",      \
+        "-fno-trapping-math", "-fno-strict-aliasing", "-fno-builtin", "-fPIC", "-shared", \
+        "-nostartfiles", "-pipe", "-w", "-s"
 
 bool is_gpu_target(const char *target) { return strncmp(target, "sm_", 3) == 0; }
 
