@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeGuard
 
 import numpy as np
 
@@ -42,9 +42,13 @@ __all__ = [
 ]
 
 
+def is_one_number(given: object) -> TypeGuard[SupportsIndex]:
+    """Where an integer or several may stand. `operator.index` refuses any other number."""
+    return not isinstance(given, Sequence) and getattr(given, "ndim", 0) == 0
+
+
 def as_tuple(given: Shape) -> tuple[int, ...]:
-    is_one = not isinstance(given, Sequence) and getattr(given, "ndim", 0) == 0
-    return tuple(map(operator.index, [given] if is_one else given))  # type: ignore[arg-type]
+    return tuple(map(operator.index, [given] if is_one_number(given) else given))  # type: ignore[arg-type]
 
 
 # ---- From data

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
+import operator
 import secrets
 import threading
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, MutableSequence
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 from . import _c as c
 from . import _loops
 from ._array import Array
-from ._creation import arange, as_tuple, asarray
+from ._creation import arange, as_floats, as_tuple, asarray, is_one_number
 from ._devices import made_on
 from ._dtypes import code_of
 from ._indexing import take
@@ -51,8 +52,23 @@ def _shape_for(size: Shape | None, *parameters: float | Array) -> tuple[int, ...
     return shape
 
 
-def _parameter(given: ArrayLike) -> float | Array:
-    return given if isinstance(given, int | float) else asarray(given)
+def _parameter(given: ArrayLike, device: DeviceLike) -> float | Array:
+    """As floats, since a difference of narrow integers would wrap."""
+    return given if isinstance(given, int | float) else as_floats(asarray(given, device=device))
+
+
+def _scale(given: ArrayLike, device: DeviceLike) -> float | Array:
+    """An array is not checked, as that would wait."""
+    scale = _parameter(given, device)
+    if not isinstance(scale, Array) and scale < 0:
+        raise ValueError(f"scale must not be negative, but is {scale}")
+    return scale
+
+
+def _result(drawn: Array, dtype: DTypeLike) -> Array:
+    """One draw is like a number, which `+=` replaces."""
+    drawn._is_container = False
+    return drawn if drawn._code == code_of(dtype) else drawn.astype(dtype)
 
 
 def _check_probabilities(p: Array, count: int, fewest_possible: int) -> None:
@@ -71,7 +87,9 @@ class Generator:
         self._restart(seed)
 
     def _restart(self, seed: int | None) -> None:
-        self._key = c.jw_seed(secrets.randbits(64) if seed is None else int(seed) % 2**64)
+        self._key = c.jw_seed(
+            secrets.randbits(64) if seed is None else operator.index(seed) % 2**64
+        )
         self._drawn = 0
 
     def _fresh_key(self) -> int:
@@ -94,8 +112,8 @@ class Generator:
         request = code_of(dtype), _shape_for(size), self._fresh_key()
         index = _loops.this_thread.pass_index
         if index is None:
-            return made_on(device, draw, *request)
-        return made_on(device, draw_in_pass, *request, index)
+            return _result(made_on(device, draw, *request), dtype)
+        return _result(made_on(device, draw_in_pass, *request, index), dtype)
 
     def random(
         self, size: Shape | None = None, dtype: DTypeLike = float, *, device: DeviceLike = None
@@ -119,8 +137,9 @@ class Generator:
         device: DeviceLike = None,
     ) -> Array:
         """Floats from low to high."""
-        low, high = _parameter(low), _parameter(high)
-        return low + (high - low) * self.random(_shape_for(size, low, high), dtype, device=device)
+        low, high = _parameter(low, device), _parameter(high, device)
+        shares = self.random(_shape_for(size, low, high), dtype, device=device)
+        return _result(low + (high - low) * shares, dtype)
 
     def normal(
         self,
@@ -132,10 +151,9 @@ class Generator:
         device: DeviceLike = None,
     ) -> Array:
         """Normal floats with mean `loc` and deviation `scale`."""
-        loc, scale = _parameter(loc), _parameter(scale)
-        return loc + scale * self.standard_normal(
-            _shape_for(size, loc, scale), dtype, device=device
-        )
+        loc, scale = _parameter(loc, device), _scale(scale, device)
+        scores = self.standard_normal(_shape_for(size, loc, scale), dtype, device=device)
+        return _result(loc + scale * scores, dtype)
 
     def exponential(
         self,
@@ -146,8 +164,9 @@ class Generator:
         device: DeviceLike = None,
     ) -> Array:
         """Exponential floats with mean `scale`."""
-        scale = _parameter(scale)
-        return -scale * c.jw_log1p(-self.random(_shape_for(size, scale), dtype, device=device))
+        scale = _scale(scale, device)
+        shares = self.random(_shape_for(size, scale), dtype, device=device)
+        return _result(-scale * c.jw_log1p(-shares), dtype)
 
     def integers(
         self,
@@ -155,27 +174,35 @@ class Generator:
         high: int | None = None,
         size: Shape | None = None,
         dtype: DTypeLike = int,
+        endpoint: bool = False,
         *,
         device: DeviceLike = None,
     ) -> Array:
-        """Integers from low to high - 1, or from 0 to low - 1."""
-        first, end = (0, low) if high is None else (low, high)
-        key = self._key_for_this_pass()
-        return made_on(device, c.jw_randint, code_of(dtype), _shape_for(size), first, end, key)
+        """Integers from low to high, or from 0 to low. The end is left out, unless `endpoint`."""
+        first, end = map(operator.index, (0, low) if high is None else (low, high))
+        shape, key = _shape_for(size), self._key_for_this_pass()
+        end = end + bool(endpoint) if math.prod(shape) else first + 1
+        code = (
+            c.JW_U8 if code_of(dtype) == c.JW_BOOL and first >= 0 and end <= 2 else code_of(dtype)
+        )
+        return _result(made_on(device, c.jw_randint, code, shape, first, end, key), dtype)
 
     def bernoulli(
-        self, p: float | Array, size: Shape | None = None, *, device: DeviceLike = None
+        self, p: ArrayLike, size: Shape | None = None, *, device: DeviceLike = None
     ) -> Array:
         """Bools that are true with probability p."""
-        shape = _shape_for(size, p)
-        return made_on(device, c.jw_bernoulli, shape, p, self._key_for_this_pass())
+        p = _parameter(p, device)
+        shape, key = _shape_for(size, p), self._key_for_this_pass()
+        return _result(made_on(device, c.jw_bernoulli, shape, p, key), bool)
 
     def permutation(self, x: ArrayLike, axis: int = 0, *, device: DeviceLike = None) -> Array:
         """`arange(x)`, or an array's slices along an axis, in a random order."""
-        if isinstance(x, int | np.integer):
-            return made_on(device, c.jw_permutation, c.JW_I64, int(x), self._key_for_this_pass())
+        if is_one_number(x):
+            count = operator.index(x)
+            return made_on(device, c.jw_permutation, c.JW_I64, count, self._key_for_this_pass())
         x = asarray(x, device=device)
-        return take(x, self.permutation(x.shape[axis], device=x.device), axis)
+        length = x.shape[normalize_axis_index(axis, x.ndim)]
+        return take(x, self.permutation(length, device=x.device), axis)
 
     def choice(
         self,
@@ -183,26 +210,26 @@ class Generator:
         size: Shape | None = None,
         replace: bool = True,
         p: ArrayLike | None = None,
+        axis: int = 0,
     ) -> Array:
         """Slices of an array, or integers below a number, with equal probabilities or with `p`.
 
         It waits to check `p`.
         """
-        pool = arange(int(a)) if isinstance(a, int | np.integer) else asarray(a)
-        count, shape, device = len(pool), _shape_for(size), pool.device
+        pool = arange(operator.index(a)) if is_one_number(a) else asarray(a)
+        count = pool.shape[normalize_axis_index(axis, pool.ndim)]
+        shape, device = _shape_for(size), pool.device
         weights = None if p is None else asarray(p, float, device=device)
         if weights is not None:
             _check_probabilities(weights, count, 1 if replace else math.prod(shape))
         if not replace:
-            return take(
-                pool, self._distinct(count, math.prod(shape), weights, device).reshape(shape), 0
-            )
-        if weights is None:
-            return take(pool, self.integers(count, size=shape, device=device), 0)
-        ends = weights.cumsum()
-        return take(
-            pool, searchsorted(ends[:-1], ends[-1] * self.random(shape, device=device), "right"), 0
-        )
+            places = self._distinct(count, math.prod(shape), weights, device).reshape(shape)
+        elif weights is None:
+            places = self.integers(count, size=shape, device=device)
+        else:
+            ends = weights.cumsum()
+            places = searchsorted(ends[:-1], ends[-1] * self.random(shape, device=device), "right")
+        return take(pool, places, axis)
 
     def _distinct(
         self, count: int, wanted: int, weights: Array | None, device: DeviceLike
@@ -214,14 +241,20 @@ class Generator:
             return self.permutation(count, device=device)[:wanted]
         return argsort(self.exponential(size=count, device=device) / weights)[:wanted]
 
-    def shuffle(self, x: Array, axis: int = 0) -> None:
-        """`permutation`, in place."""
-        x[...] = self.permutation(x, axis)
+    def shuffle(self, x: Array | MutableSequence[Any], axis: int = 0) -> None:
+        """`permutation`, in place. It also takes a list of anything, and then waits."""
+        if not isinstance(x, MutableSequence):
+            normalize_axis_index(axis, x.ndim)
+            x[...] = self.permutation(x, axis)
+            return
+        normalize_axis_index(axis, 1)
+        for place, item in enumerate([x[i] for i in self.permutation(len(x)).tolist()]):
+            x[place] = item
 
 
-def default_rng(seed: int | None = None) -> Generator:
-    """A generator. Without a seed, it differs in each run."""
-    return Generator(seed)
+def default_rng(seed: int | Generator | None = None) -> Generator:
+    """A generator, or the one that is given. Without a seed, it differs in each run."""
+    return seed if isinstance(seed, Generator) else Generator(seed)
 
 
 # ---- NumPy's older functions, which share one generator

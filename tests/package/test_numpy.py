@@ -180,3 +180,31 @@ def test_no_gradient_is_lost_on_the_host():
         jw.grad(lambda x: np.cbrt(x).sum() + x.sum())(ones)
     with pytest.raises(TypeError, match=r"as in \(2, 2\)"):
         jw.nn.max_pool(ones, 2)
+
+
+def test_narrow_integers_do_not_wrap_as_parameters_of_a_draw():
+    rng, ends = jw.random.default_rng(0), jw.asarray([-100, 100], jw.int8)
+    assert abs(rng.uniform(ends[0], ends[1], 99)).max() <= 100
+    assert rng.exponential(jw.ones(99, jw.uint8)).min() >= 0
+    assert rng.normal(jw.zeros(2), dtype=jw.float32).dtype == jw.float32
+    assert rng.bernoulli([0, 1]).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("text", ["random()", "standard_normal()", "integers(9)", "choice(9)"])
+def test_one_draw_is_replaced_like_a_number(text):
+    first = walker = eval(f"jw.random.default_rng(0).{text}")
+    walker += 1
+    assert walker == first + 1
+
+
+def test_a_generator_takes_numpys_arguments():
+    rng = jw.random.default_rng(0)
+    assert jw.random.default_rng(rng) is rng
+    assert jw.unique(rng.integers(1, 3, 99, endpoint=True)).tolist() == [1, 2, 3]
+    assert jw.unique(rng.integers(2, size=99, dtype=bool)).tolist() == [False, True]
+    assert rng.choice(jw.ones((2, 3)), 5, axis=1).shape == (2, 5)
+    assert (rng.choice(0, 0).shape, rng.choice(jw.asarray(1)).item()) == ((0,), 0)
+    assert sorted(rng.permutation(jw.asarray(3)).tolist()) == [0, 1, 2]
+    letters = list("abcdefghij")
+    rng.shuffle(letters)
+    assert letters != sorted(letters) == list("abcdefghij")
