@@ -82,6 +82,8 @@ RENAMED = {
 REPHRASED = {
     "an array is none": "expected an array or a number, not None",
     "fork before the first use, or call exec": "start processes with multiprocessing's 'spawn'",
+    "jw_load_named picks": "load_named picks",
+    "JW_OUTPUT_VALID": "mode 'valid'",
     "JW_LINES_KEEP": "'keep'",
     "JW_LINES_SKIP": "'skip'",
 }

@@ -92,6 +92,8 @@ def load_named(
     **options: Unpack[LoadOptions],
 ) -> dict[str, Array]:
     """The members of an .npz or safetensors file, or the columns of a CSV file: all, or these."""
+    if isinstance(names, str):
+        raise TypeError(f"names is a list, as in [{names!r}]")
     file, fields = os.fsencode(path), as_fields(options)
     wanted = c.jw_names_in(file, fields) if names is None else [os.fsencode(n) for n in names]
     arrays = made_on(device, c.jw_load_named, file, wanted, fields)

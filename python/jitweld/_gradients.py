@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _c as c
 from . import _native
-from ._creation import asarray
+from ._creation import as_tuple, asarray, is_one_number
 from ._native import leaves_like, with_leaves
 from ._trees import tree_leaves, tree_map
 
@@ -53,6 +53,20 @@ def check_inexact(inputs: Sequence[Array]) -> None:
             raise TypeError(f"a gradient is with respect to floats, not {x.dtype}")
 
 
+def arguments_at(args: Sequence[Tree], places: Sequence[int]) -> tuple[Tree, ...]:
+    if not all(-len(args) <= place < len(args) for place in places):
+        raise TypeError(f"argnums {places} does not fit {len(args)} positional arguments")
+    if len({place % len(args) for place in places}) < len(places):
+        raise ValueError(f"argnums {places} names an argument twice")
+    return tuple(args[place] for place in places)
+
+
+def first_of_pair(result: Any) -> Any:
+    if not isinstance(result, tuple | list) or len(result) != 2:
+        raise TypeError("with has_aux, the function must give a pair")
+    return result[0]
+
+
 def for_the_function(tree: Tree, leaves: Sequence[Array]) -> Tree:
     """It may write to its arguments."""
     return with_leaves(tree, [leaf._snapshot() for leaf in leaves])
@@ -71,20 +85,20 @@ def value_and_grad(
     The gradient is a tree like argument number `argnums`, or a tuple of those for several. With
     `has_aux`, the result is a pair of that float and anything else.
     """
-    places = [argnums] if isinstance(argnums, int) else list(argnums)
+    places, is_one = as_tuple(argnums), is_one_number(argnums)
 
     def differentiate(args: list[Any], kwargs: dict[str, Any]) -> tuple[Any, Tree]:
-        chosen = tuple(args[place] for place in places)
+        chosen = arguments_at(args, places)
         inputs = entered(chosen)
         check_inexact(inputs)
         for place, argument in zip(places, for_the_function(chosen, inputs), strict=True):
             args[place] = argument
         result = function(*args, **kwargs)
-        value = c.jw_copy(asarray(result[0] if has_aux else result))
+        value = c.jw_copy(asarray(first_of_pair(result) if has_aux else result))
         if value.size != 1 or value.dtype.kind == "c":
             raise TypeError(f"a gradient is of one real number, not {value.dtype} {value.shape}")
         gradients = with_leaves(chosen, c.jw_vjp([value], [1], inputs))
-        return result, gradients[0] if isinstance(argnums, int) else gradients
+        return result, gradients[0] if is_one else gradients
 
     @functools.wraps(function)
     def both(*args: Any, **kwargs: Any) -> tuple[Any, Tree]:

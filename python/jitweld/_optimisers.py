@@ -8,12 +8,25 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from . import _c as c
+from ._array import Array
 from ._native import leaves_like, with_leaves
 from ._trees import tree_leaves
 
 if TYPE_CHECKING:
-    from ._array import Array
     from ._types import Tree
+
+
+def paired(parameters: Tree, gradients: Tree) -> tuple[list[Array], list[Array]]:
+    """An array that is in the tree twice, as tied weights are, gets the sum of its gradients."""
+    leaves, slopes = tree_leaves(parameters), leaves_like(parameters, gradients)
+    if strangers := set(map(type, leaves)) - {Array}:
+        raise TypeError(f"a parameter must be a jitweld.Array, not {strangers.pop().__name__}")
+    if len(set(map(id, leaves))) == len(leaves):
+        return leaves, slopes
+    totals: dict[int, Array] = {}
+    for key, slope in zip(map(id, leaves), slopes, strict=True):
+        totals[key] = totals[key] + slope if key in totals else slope
+    return leaves, [totals[id(leaf)] for leaf in leaves]
 
 
 def with_state(parameters: list[Array], state: list[Array], lists: int) -> Sequence[Array | None]:
@@ -29,7 +42,7 @@ def assign(parameters: list[Array], results: tuple[Array, ...]) -> list[Array]:
     return list(results[len(parameters) :])
 
 
-@dataclass
+@dataclass(eq=False)
 class SGD:
     """Stochastic gradient descent. Any field may be changed between steps."""
 
@@ -42,13 +55,13 @@ class SGD:
 
     def step(self, gradients: Tree) -> None:
         """Takes a step, by a tree of gradients like the parameters."""
-        leaves, slopes = tree_leaves(self.parameters), leaves_like(self.parameters, gradients)
+        leaves, slopes = paired(self.parameters, gradients)
         given = with_state(leaves, self.state, 1 if self.momentum else 0)
         options = self.lr, self.momentum, self.weight_decay, self.nesterov
         self.state = assign(leaves, c.jw_sgd_step(given, slopes, *options))
 
 
-@dataclass
+@dataclass(eq=False)
 class AdamW:
     """Adam with decoupled weight decay. Any field may be changed between steps."""
 
@@ -62,7 +75,7 @@ class AdamW:
 
     def step(self, gradients: Tree) -> None:
         """Takes a step, by a tree of gradients like the parameters."""
-        leaves, slopes = tree_leaves(self.parameters), leaves_like(self.parameters, gradients)
+        leaves, slopes = paired(self.parameters, gradients)
         given = with_state(leaves, self.state, 2)
         # To the library, 0 means the default.
         beta1, beta2, eps = (option or math.ulp(0) for option in (*self.betas, self.eps))

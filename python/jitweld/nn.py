@@ -5,6 +5,7 @@ They are plain functions over arrays. 16-bit floats are computed in float32.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal
 
@@ -103,7 +104,9 @@ def attention(
     A mask is true where a key is seen, or has floats to add. Only the first `key_count` keys of a
     cache are read. If `causal`, the last query sees them all, and each earlier one a key fewer.
     """
-    return c.jw_attention(queries, keys, values, scale or 0, mask, key_count, causal)
+    # To the library, 0 means the default.
+    factor = 0 if scale is None else scale or math.ulp(0)
+    return c.jw_attention(queries, keys, values, factor, mask, key_count, causal)
 
 
 # ---- Norms
@@ -182,13 +185,15 @@ def cross_entropy(
     labels: ArrayLike,
     *,
     ignore_index: int = -100,
-    reduction: Literal["mean", "none"] = "mean",
+    reduction: Literal["mean", "sum", "none"] = "mean",
 ) -> Array:
-    """The loss of logits (..., classes) against integer labels (...): the mean, or each row's."""
-    is_mean = choose("reduction", reduction, {"mean": True, "none": False})
-    return (c.jw_cross_entropy if is_mean else c.jw_cross_entropy_rows)(
-        logits, labels, ignore_index
+    """The loss of logits (..., classes) against integer labels (...): reduced, or each row's."""
+    rows = c.jw_cross_entropy_rows
+    function = choose(
+        "reduction", reduction, {"mean": c.jw_cross_entropy, "sum": rows, "none": rows}
     )
+    losses = function(logits, labels, ignore_index)
+    return losses.sum() if reduction == "sum" else losses
 
 
 def sample(
@@ -223,7 +228,11 @@ def _moves(rank: int, stride: Shape, padding: Shape, dilation: Shape) -> list[tu
 
 
 def _with_bias(y: Array, bias: Array | None, rank: int) -> Array:
-    return y if bias is None else y + bias.reshape(-1, *[1] * rank)
+    if bias is None:
+        return y
+    if bias.size != y.shape[-1 - rank]:
+        raise ValueError(f"a bias of shape {bias.shape} does not fit {y.shape[-1 - rank]} outputs")
+    return y + bias.reshape(-1, *[1] * rank)
 
 
 def conv(
@@ -280,7 +289,8 @@ def max_pool(
 ) -> Array:
     """The greatest element of each window, which has a length for each of the last axes."""
     function = _for_rank(_rank_of(window), c.jw_max_pool1d, c.jw_max_pool2d, c.jw_max_pool3d)
-    return function(x, window, *_moves(len(window), stride or window, padding, dilation))
+    stride = window if stride is None else stride
+    return function(x, window, *_moves(len(window), stride, padding, dilation))
 
 
 def mean_pool(
@@ -293,4 +303,5 @@ def mean_pool(
 ) -> Array:
     """The mean of each window, in which padding counts as 0."""
     function = _for_rank(_rank_of(window), c.jw_mean_pool1d, c.jw_mean_pool2d, c.jw_mean_pool3d)
-    return function(x, window, *_moves(len(window), stride or window, padding, dilation))
+    stride = window if stride is None else stride
+    return function(x, window, *_moves(len(window), stride, padding, dilation))

@@ -33,6 +33,7 @@ def test_layers():
     losses = -scipy.special.log_softmax(x[0], 1)[range(4), [1, 5, 0, 2]] * [1, 0, 1, 1]
     assert_same(nn.cross_entropy(ours[0], [1, 5, 0, 2], ignore_index=5, reduction="none"), losses)
     assert_same(nn.cross_entropy(ours[0], [1, -100, 0, 2]), losses.sum() / 3)
+    assert_same(nn.cross_entropy(ours[0], [1, -100, 0, 2], reduction="sum"), losses.sum())
     turned = x[..., ::2] + 1j * x[..., 1::2]
     turned *= np.exp(1j * np.outer(np.arange(3, 7), 50.0 ** (-np.arange(3) / 3)))
     assert_same(nn.rotary(ours, 3, base=50, interleaved=True), turned.view(float), 1e-6)
@@ -43,6 +44,7 @@ def test_attention():
     scores = np.where(np.tri(3, 5, 2, bool), 0.3 * q @ k[:, :5].mT, -np.inf)
     ours = nn.attention(*map(jw.asarray, (q, k, v)), causal=True, key_count=5, scale=0.3)
     assert_same(ours, scipy.special.softmax(scores, -1) @ v[:, :5])
+    assert_same(nn.attention(*map(jw.asarray, (q, k, v)), scale=0)[0, 0], v[0].mean(0))
 
 
 def test_batch_norm_moves_its_statistics_in_place():
@@ -82,6 +84,14 @@ def test_optimisers_update_in_place():
     assert whole.tolist() == [-1.25, -1.25, -2.5, -2.5]
     clipped, norm = nn.clip_by_global_norm([jw.full(1, 3.0), {"x": jw.full(1, 4.0)}], 1)
     assert (float(norm), clipped[1]["x"].item()) == pytest.approx((5, 0.8))
+
+
+def test_tied_weights_step_by_the_sum_of_their_gradients():
+    weight = jw.ones(1)
+    model = {"embedding": weight, "head": weight}
+    gradients = jw.grad(lambda tied: (2 * tied["embedding"] + 3 * tied["head"]).sum())(model)
+    nn.SGD(model, lr=1).step(gradients)
+    assert weight.tolist() == [-4]
 
 
 def test_random_numbers_follow_their_seed():
