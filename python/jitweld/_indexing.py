@@ -178,7 +178,13 @@ def put(x: Array, key: Any, values: ArrayLike) -> None:
         scatter(x, items, c.JW_COMBINE_SET, values)
 
 
+def check_target(x: object) -> None:
+    if not isinstance(x, Array):
+        raise TypeError(f"only a jitweld.Array can be written in place, not {type(x).__name__}")
+
+
 def combine_at(x: Array, key: Any, how: int, values: ArrayLike) -> None:
+    check_target(x)
     items = items_of(key, x)
     scatter(x, [as_item(True, x), *items] if is_basic(items) else items, how, values)
 
@@ -216,5 +222,6 @@ def take_along_axis(x: ArrayLike, indices: ArrayLike, /, axis: int = -1) -> Arra
 
 def put_along_axis(x: Array, indices: ArrayLike, values: ArrayLike, /, axis: int = -1) -> None:
     """Writes the elements that `take_along_axis` would read."""
+    check_target(x)
     places, values = indices_along(x, indices, axis), as_values(values, x)
     x._update(lambda old: c.jw_scatter_along_axis(old, places, axis, c.JW_COMBINE_SET, values))

@@ -52,6 +52,8 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
 
 def einsum(subscripts: str, /, *operands: ArrayLike, optimize: object = True) -> Array:
     """Einstein's summation over up to 8 arrays, in the order that takes the fewest products."""
+    if not isinstance(subscripts, str):
+        raise TypeError(f"einsum: the subscripts are a string, not {type(subscripts).__name__}")
     return c.jw_einsum(subscripts.encode(), operands)
 
 

@@ -4,6 +4,7 @@ The others compute on the host.
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -80,10 +81,17 @@ def takes(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> bo
 
 
 def run_function(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
-    if ours := counterpart_of(function):
-        try:
-            return ours(*args, **kwargs)
-        except TypeError:
-            if takes(ours, args, kwargs):
-                raise
+    """Ours may refuse what NumPy's takes, such as strings or a further mode."""
+    ours = counterpart_of(function)
+    if ours is None:
+        return on_the_host(function, args, kwargs)
+    try:
+        return ours(*args, **kwargs)
+    except np.linalg.LinAlgError:  # which may be a late one, of another call
+        raise
+    except (TypeError, ValueError, OverflowError):
+        if takes(ours, args, kwargs):
+            with contextlib.suppress(TypeError, ValueError):
+                return on_the_host(function, args, kwargs)
+            raise
     return on_the_host(function, args, kwargs)

@@ -148,6 +148,19 @@ def test_what_we_lack_is_left_to_numpy():
         np.sum(x, axis="first")
 
 
+REFUSED = """
+np.pad(x, 1, "mean"); np.histogram(x, "auto")[0]; np.where(x > 0, "a", "b"); np.linalg.qr(x, "r")
+np.einsum(x, [0, 1], [1]); np.dot(x > 0, x.T > 0); np.searchsorted((x[0] > 9).astype("u1"), 300)
+np.put_along_axis(host := np.zeros((3, 4)), x.argmax(1)[:, None], 1, 1) or host
+"""
+
+
+@pytest.mark.parametrize("text", REFUSED.strip().replace("\n", "; ").split("; "))
+def test_what_our_function_refuses_is_left_to_numpys(text):
+    ours, expected = (eval(text, names_for(xp)) for xp in (jw, np))
+    np.testing.assert_array_equal(ours, expected, strict=True)
+
+
 def test_the_older_random_functions_follow_their_seed():
     def draws():
         jw.random.seed(5)
