@@ -96,7 +96,7 @@ def interp(
 
 def convolve(a: ArrayLike, v: ArrayLike, mode: Literal["full", "same", "valid"] = "full") -> Array:
     """Of two vectors. `signal.convolve` takes more axes, and other edges."""
-    short, long = sorted((asarray(a), asarray(v)), key=len)
+    short, long = sorted((with_rank(a, 1), with_rank(v, 1)), key=len)
     if short.ndim != 1 or long.ndim != 1:
         raise ValueError("convolve takes vectors; use signal.convolve")
     return convolve_signal(long, short, mode)

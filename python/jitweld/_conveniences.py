@@ -6,10 +6,13 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
+
+from . import _c as c
 from ._array import Array
 from ._creation import as_floats, asarray, linspace
 from ._dtypes import finfo, result_type
-from ._elementwise import clip, isnan, sin, where
+from ._elementwise import isinf, isnan, sin, where
 from ._manipulation import concat, flip, ravel, stack, with_rank
 from ._reductions import quantile
 from ._sorting import nonzero, searchsorted
@@ -104,28 +107,38 @@ def rad2deg(x: ArrayLike, /) -> Array:
     return asarray(x) * (180 / math.pi)
 
 
-def nan_to_num(x: ArrayLike, /, *, nan: float = 0.0) -> Array:
-    """Real floats with `nan` for each NaN, and the nearest finite number for each infinity."""
+def nan_to_num(
+    x: ArrayLike, /, *, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> Array:
+    """x with numbers for NaN and the infinities, which by default get the nearest finite ones."""
     x = asarray(x)
-    return (
-        x.copy()
-        if x.dtype.kind in "biu"
-        else where(isnan(x), nan, clip(x, finfo(x).min, finfo(x).max))
-    )
+    if x.dtype.kind in "biu":
+        return x.copy()
+    top = finfo(x).max if posinf is None else posinf
+    bottom = finfo(x).min if neginf is None else neginf
+
+    def finite(part: Array) -> Array:
+        return where(
+            isnan(part), nan, where(part == math.inf, top, where(isinf(part), bottom, part))
+        )
+
+    return c.jw_complex(finite(x.real), finite(x.imag)) if x.dtype.kind == "c" else finite(x)
 
 
 def percentile(
     x: ArrayLike, q: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False
 ) -> Array:
     """`quantile`, at each q from 0 to 100."""
-    return quantile(
-        x, q / 100 if isinstance(q, int | float) else asarray(q) / 100, axis, keepdims=keepdims
-    )
+    shares = q / 100 if isinstance(q, Array | int | float) else np.divide(q, 100)
+    return quantile(x, shares, axis, keepdims=keepdims)
 
 
 def fabs(x: ArrayLike, /) -> Array:
     """`abs`, as a float."""
-    return abs(as_floats(x))
+    x = as_floats(x)
+    if x.dtype.kind == "c":
+        raise TypeError(f"fabs: needs real numbers, not {x.dtype}; use abs")
+    return abs(x)
 
 
 def flipud(x: ArrayLike, /) -> Array:

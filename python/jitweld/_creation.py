@@ -176,7 +176,9 @@ def full(
         code = code_of(dtype) if dtype is not None else code_of(result_type(fill_value))
         return made_on(device, c.jw_full, code, as_tuple(shape), fill_value)
     value = asarray(fill_value, dtype, device=device)
-    return _native.broadcast(value, as_tuple(shape)).copy()
+    filled = _native.broadcast(value, as_tuple(shape)).copy()
+    filled._is_container = True
+    return filled
 
 
 def zeros(shape: Shape, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
@@ -235,6 +237,11 @@ def plain(number: Any) -> Any:
     return number.item() if isinstance(number, Array | np.generic) else number
 
 
+def number_or_array(given: ArrayLike, device: DeviceLike) -> Any:
+    is_number = isinstance(given, int | float | complex | np.generic)
+    return plain(given) if is_number else asarray(given, device=device)
+
+
 def arange(
     start: float,
     /,
@@ -254,8 +261,8 @@ def arange(
 
 
 def linspace(
-    start: complex | Array,
-    stop: complex | Array,
+    start: ArrayLike,
+    stop: ArrayLike,
     /,
     num: int = 50,
     endpoint: bool = True,
@@ -264,11 +271,11 @@ def linspace(
     device: DeviceLike = None,
 ) -> Array:
     """`num` evenly spaced values. The last is stop if `endpoint`, else one step short of it."""
-    first, last = (each.item() if isinstance(each, np.generic) else each for each in (start, stop))
+    first, last = (number_or_array(each, device) for each in (start, stop))
     if isinstance(first, Array) or isinstance(last, Array):  # which may need gradients
-        span = asarray(last - first, device=device)
+        span = 1.0 * last - 1.0 * first
         share = linspace(0, 1, num, endpoint, device=span.device)[:, *[None] * span.ndim]
-        line = first * (1 - share) + last * share
+        line = astype(first * (1 - share) + last * share, span.dtype, copy=False)
     elif isinstance(first, complex) or isinstance(last, complex):
         parts = (first.real, last.real), (first.imag, last.imag)
         line = c.jw_complex(*(linspace(*ends, num, endpoint, device=device) for ends in parts))

@@ -449,9 +449,11 @@ def where(condition: ArrayLike, /) -> tuple[Array, ...]: ...
 def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array: ...
 def where(condition: ArrayLike, x1: Any = ..., x2: Any = ..., /) -> Array | tuple[Array, ...]:
     """x1 where the condition holds, and x2 elsewhere. Without them it is `nonzero`."""
-    return (
-        asarray(condition).nonzero() if x1 is ... and x2 is ... else c.jw_where(condition, x1, x2)
-    )
+    if x2 is not ...:
+        return c.jw_where(condition, x1, x2)
+    if x1 is not ...:
+        raise ValueError("where takes both x1 and x2, or neither")
+    return asarray(condition).nonzero()
 
 
 def real(x: ArrayLike, /) -> Array:

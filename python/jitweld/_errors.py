@@ -37,6 +37,8 @@ BY_PHRASE: list[tuple[int, str, type[Exception]]] = [
     (c.JW_ERR_ARG, "has no axis", AxisError),
     (c.JW_ERR_ARG, "no place for a new axis", AxisError),
     (c.JW_ERR_DTYPE, "does not fit", OverflowError),
+    (c.JW_ERR_INDEX, "there is no bin", ValueError),
+    (c.JW_ERR_IO, "Not a directory", NotADirectoryError),
     (c.JW_ERR_IO, "No such file or directory", FileNotFoundError),
     (c.JW_ERR_IO, "Permission denied", PermissionError),
     (c.JW_ERR_IO, "Is a directory", IsADirectoryError),

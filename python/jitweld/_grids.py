@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._creation import arange, as_tuple, asarray, linspace, meshgrid
+from ._indexing import check_target
 from ._manipulation import stack
 from ._sorting import nonzero
 
@@ -64,9 +65,11 @@ def indices(dimensions: Sequence[int], dtype: DTypeLike = int, sparse: bool = Fa
 
 def ix_(*vectors: ArrayLike) -> tuple[Array, ...]:
     """A key that takes every combination of these indices, or masks."""
-    given = map(asarray, vectors)
+    given = [asarray(each) for each in vectors]
+    if any(each.ndim != 1 for each in given):
+        raise ValueError("ix_ takes vectors")
     lines = [nonzero(each)[0] if each.dtype == bool else each for each in given]
-    return meshgrid(*lines, indexing="ij", sparse=True)
+    return meshgrid(*(x if x.size else x.astype(int) for x in lines), indexing="ij", sparse=True)
 
 
 def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[Array, ...]:
@@ -89,5 +92,13 @@ def unravel_index(positions: ArrayLike, shape: Shape) -> tuple[Array, ...]:
 
 
 def fill_diagonal(x: Array, values: ArrayLike, /) -> None:
-    """Writes the elements whose indices are all equal."""
-    x[(arange(min(x.shape), device=x.device),) * x.ndim] = values
+    """Writes the elements whose indices are all equal. The values repeat, if they are too few."""
+    check_target(x)
+    if x.ndim < 2:
+        raise ValueError(f"fill_diagonal: an array of shape {x.shape} has no diagonal")
+    places, line = (
+        arange(min(x.shape), device=x.device),
+        asarray(values, x.dtype, device=x.device).ravel(),
+    )
+    if line.size:
+        x[(places,) * x.ndim] = line if line.size in (1, places.size) else line[places % line.size]

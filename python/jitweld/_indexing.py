@@ -162,8 +162,15 @@ def as_values(values: ArrayLike, x: Array) -> ArrayLike:
     return asarray(values, x.dtype, device=x.device)
 
 
+def without_spare_axes(values: ArrayLike) -> ArrayLike:
+    """NumPy lets values have further axes of length 1 in front."""
+    while isinstance(values, Array) and values.shape[:1] == (1,):
+        values = values[0, ...]
+    return values
+
+
 def scatter(x: Array, items: list[Any], how: int, values: ArrayLike) -> None:
-    part, values = select(x, items), as_values(values, x)
+    part, values = select(x, items), without_spare_axes(as_values(values, x))
     part.view._update(lambda old: c.jw_scatter_at(old, part.axis, how, values, part.indices))
 
 
@@ -205,7 +212,10 @@ def maximum_at(x: Array, key: Any, values: ArrayLike, /) -> None:
 
 
 def indices_along(x: Array, indices: ArrayLike, axis: int) -> Array:
-    return checked(as_item(indices, x), x, normalize_axis_index(axis, x.ndim))
+    item = as_item(indices, x)
+    if not isinstance(item, int | Array):
+        raise TypeError(f"indices are integers, not {type(indices).__name__}")
+    return checked(item, x, normalize_axis_index(axis, x.ndim))
 
 
 def take(x: ArrayLike, indices: ArrayLike, /, axis: int | None = None) -> Array:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from . import _c as c
 from . import _native
-from ._creation import as_tuple, asarray
+from ._creation import as_tuple, asarray, is_one_number
 from ._errors import choose
 
 if TYPE_CHECKING:
@@ -149,11 +151,12 @@ def split(x: ArrayLike, /, indices_or_sections: Shape, axis: int = 0) -> list[Ar
     """x in so many equal parts, or cut before each of these indices."""
     x, cuts = asarray(x), indices_or_sections
     length = x.shape[normalize_axis_index(axis, x.ndim)]
-    if isinstance(cuts, int | np.integer):
+    if is_one_number(cuts):
+        cuts = operator.index(cuts)
         if cuts < 1 or length % cuts:
             raise ValueError(f"split: length {length} does not divide into {cuts} equal parts")
         cuts = list(accumulate([length // cuts] * (cuts - 1)))
-    return [along(x, axis, slice(*ends)) for ends in pairwise([0, *cuts, length])]
+    return [along(x, axis, slice(*ends)) for ends in pairwise([0, *as_tuple(cuts), length])]
 
 
 def broadcast_shapes(*shapes: Shape) -> tuple[int, ...]:
@@ -184,6 +187,8 @@ def diagonal(x: ArrayLike, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -
 def diag(x: ArrayLike, /, k: int = 0) -> Array:
     """Diagonal k of a matrix, or the matrix that has a vector there."""
     x = asarray(x)
+    if x.ndim not in (1, 2):
+        raise ValueError(f"diag: takes a vector or a matrix, not shape {x.shape}")
     return c.jw_from_diagonal(x, k) if x.ndim == 1 else diagonal(x, k)
 
 
@@ -235,21 +240,37 @@ def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> Arra
     return c.jw_repeat(ravel(x), repeats, 0) if axis is None else c.jw_repeat(x, repeats, axis)
 
 
+def pad_symmetric(x: Array, axis: int, before: int, after: int) -> Array:
+    places = np.pad(np.arange(x.shape[axis]), (before, after), "symmetric")
+    return c.jw_take_at(x, axis, [asarray(places, device=x.device)])
+
+
+def pad_constant(x: Array, axis: int, before: int, after: int, fills: Any) -> Array:
+    """There is one fill, or NumPy's pair for each axis."""
+    if np.ndim(fills) == 0:
+        return c.jw_pad(x, axis, before, after, fills)
+    first, last = broadcast_to(asarray(fills, x.dtype, device=x.device), (x.ndim, 2))[axis]
+    return c.jw_pad(c.jw_pad(x, axis, before, 0, first), axis, 0, after, last)
+
+
 def pad(
     x: ArrayLike,
     /,
     pad_width: int | Sequence[int] | Sequence[Sequence[int]],
-    mode: Literal["constant", "edge", "reflect", "wrap"] = "constant",
+    mode: Literal["constant", "edge", "reflect", "symmetric", "wrap"] = "constant",
     *,
     constant_values: ArrayLike = 0,
 ) -> Array:
     """x with elements added before and after each axis. It fuses with what reads it."""
-    by_copying = {"edge": c.jw_pad_edge, "reflect": c.jw_pad_reflect, "wrap": c.jw_pad_wrap}
-    pad_by_copying = choose("mode", mode, {"constant": None, **by_copying})
+    ways: dict[str, Callable[[Array, int, int, int], Array]] = {
+        "constant": partial(pad_constant, fills=constant_values),
+        "edge": c.jw_pad_edge,
+        "reflect": c.jw_pad_reflect,
+        "symmetric": pad_symmetric,
+        "wrap": c.jw_pad_wrap,
+    }
+    pad_along = choose("mode", mode, ways)
     x = asarray(x)._snapshot()
     for axis, (before, after) in enumerate(np.broadcast_to(pad_width, (x.ndim, 2)).tolist()):
-        if pad_by_copying:
-            x = pad_by_copying(x, axis, before, after)
-        else:
-            x = c.jw_pad(x, axis, before, after, constant_values)
+        x = pad_along(x, axis, before, after)
     return x

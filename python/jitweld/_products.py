@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from . import _c as c
-from ._creation import as_tuple, asarray
+from ._creation import as_tuple, asarray, is_one_number
 from ._dtypes import code_of
 from ._manipulation import ravel, with_rank
 
@@ -26,6 +27,8 @@ def matmul(
 
 def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[Shape] = 2) -> Array:
     """Sums products over so many last axes of x1 and first of x2, or over two lists of axes."""
+    if is_one_number(axes):
+        axes = operator.index(axes)
     first, second = (range(-axes, 0), range(axes)) if isinstance(axes, int) else map(as_tuple, axes)
     if len(first) != len(second) or (isinstance(axes, int) and axes < 0):
         raise ValueError(f"tensordot: {axes} does not pair up axes")

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
 from . import _c as c
+from ._array import Array
 from ._creation import asarray, astype
 from ._elementwise import isclose
 from ._manipulation import broadcast_to, concat, diagonal, ravel
 
 if TYPE_CHECKING:
-    from ._array import Array
     from ._types import ArrayLike, Axes, DTypeLike
 
 __all__ = [
@@ -152,6 +155,8 @@ def std(
 
 def quantile(x: ArrayLike, q: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """Interpolates linearly between sorted elements, at each q from 0 to 1."""
+    if not isinstance(q, Array) and (np.less(q, 0) | np.greater(q, 1)).any():
+        raise ValueError(f"quantile: q must be from 0 to 1, not {q}")
     return c.jw_quantile(x, over(x, axis, keepdims), q)
 
 
@@ -223,9 +228,9 @@ def diff(
 ) -> Array:
     """Each element less the one before it, n times over."""
     x = asarray(x)
-    if prepend is not None or append is not None:
+    if n and (prepend is not None or append is not None):
         one_slice = list(x.shape)
-        one_slice[axis] = 1
+        one_slice[normalize_axis_index(axis, x.ndim)] = 1
         parts = [
             asarray(part, device=x.device) for part in (prepend, x, append) if part is not None
         ]

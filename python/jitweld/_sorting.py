@@ -6,14 +6,14 @@ wait for them.
 
 from __future__ import annotations
 
+import math
+import operator
 from itertools import compress
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-import numpy as np
-
 from . import _c as c
 from ._array import Array
-from ._creation import arange, asarray
+from ._creation import arange, as_floats, asarray, is_one_number
 from ._errors import choose
 from ._indexing import take
 from ._manipulation import ravel
@@ -156,16 +156,28 @@ def unique(
 
 def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
     """How often each integer from 0 to the greatest occurs, or the sum of its weights."""
-    return c.jw_bincount(x, minlength, weights)
+    x = asarray(x)
+    if x.ndim != 1:
+        raise ValueError(f"bincount: takes a vector, not shape {x.shape}")
+    weights = None if weights is None else as_floats(asarray(weights, device=x.device))
+    return c.jw_bincount(x if x.size else x.astype(int), minlength, weights)
+
+
+def ends_of_bins(x: Array, given: tuple[float, float] | None) -> tuple[ArrayLike, ArrayLike]:
+    """Arrays are not checked, as that would wait."""
+    if given is None:
+        return (x.min(), x.max()) if x.size else (0, 1)
+    least, greatest = given
+    is_known = not any(isinstance(end, Array) for end in given)
+    if is_known and not -math.inf < least <= greatest < math.inf:
+        raise ValueError(f"histogram: a range is finite and ascends, unlike {given}")
+    return least, greatest
 
 
 def even_edges(x: Array, bins: int, ends: tuple[float, float] | None) -> Array:
     if bins < 1:
         raise ValueError(f"histogram: there must be at least one bin, not {bins}")
-    least, greatest = (
-        asarray(end, float, device=x.device)
-        for end in ends or ((x.min(), x.max()) if x.size else (0, 1))
-    )
+    least, greatest = (asarray(end, float, device=x.device) for end in ends_of_bins(x, ends))
     margin = c.jw_where(least == greatest, 0.5, 0.0)
     least, greatest, places = least - margin, greatest + margin, arange(bins + 1, device=x.device)
     return c.jw_where(places == bins, greatest, places * ((greatest - least) / bins) + least)
@@ -176,15 +188,14 @@ def histogram(
     /,
     bins: ArrayLike = 10,
     range: tuple[float, float] | None = None,
-    *,
     density: bool = False,
     weights: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """The count or weight in each bin, and the edges. `bins` is their number, or the edges."""
     x = asarray(x)
     edges = (
-        even_edges(x, int(bins), range)
-        if isinstance(bins, int | np.integer)
+        even_edges(x, operator.index(bins), range)
+        if is_one_number(bins)
         else asarray(bins, device=x.device)
     )
     totals = c.jw_histogram(x, edges, weights)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ._creation import as_floats, asarray
+from ._dtypes import result_type
 from ._elementwise import isnan, sqrt, where
 from ._manipulation import axes_of, broadcast_to, moveaxis, with_rank
 
@@ -17,17 +18,26 @@ if TYPE_CHECKING:
 __all__ = ["average", "nanmax", "nanmean", "nanmin", "nanstd", "nansum", "nanvar"]
 
 
-def average(x: ArrayLike, /, axis: Axes = None, weights: ArrayLike | None = None) -> Array:
+def _widened(x: Array) -> Array:
+    """16 bits hold neither a sum nor a count of many elements."""
+    return x.astype("float32") if x.itemsize == 2 else x
+
+
+def average(
+    x: ArrayLike, /, axis: Axes = None, weights: ArrayLike | None = None, *, keepdims: bool = False
+) -> Array:
     """The mean, by weights of the shape of x, or of the axes that it is over."""
     x = as_floats(x)
     if weights is None:
-        return x.mean(axis)
+        return x.mean(axis, keepdims=keepdims)
     weights, axes = as_floats(weights), axes_of(x, axis)
     if weights.shape != x.shape:
         if weights.shape != tuple(x.shape[each] for each in axes):
             raise ValueError(f"average: weights of shape {weights.shape} do not fit {x.shape}")
         weights = moveaxis(with_rank(weights, x.ndim), range(-len(axes), 0), axes)
-    return (x * weights).sum(axis) / broadcast_to(weights, x.shape).sum(axis)
+    spread = broadcast_to(_widened(weights), x.shape)
+    mean = (x * spread).sum(axis, keepdims=keepdims) / spread.sum(axis, keepdims=keepdims)
+    return mean.astype(result_type(x, weights), copy=False)
 
 
 def _filled(x: ArrayLike, value: float) -> Array:
@@ -42,19 +52,28 @@ def nansum(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Arr
 
 def nanmean(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """`mean`, leaving out NaN."""
-    return nansum(as_floats(x), axis, keepdims=keepdims) / (~isnan(x)).sum(axis, keepdims=keepdims)
+    x = as_floats(x)
+    total = nansum(_widened(x), axis, keepdims=keepdims)
+    return (total / (~isnan(x)).sum(axis, keepdims=keepdims)).astype(x.dtype, copy=False)
 
 
-def nanvar(x: ArrayLike, /, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
-    """`var`, leaving out NaN."""
-    deviations = where(isnan(x), 0, abs(asarray(x) - nanmean(x, axis, keepdims=True)))
+def _wide_variance(x: Array, axis: Axes, ddof: float, keepdims: bool) -> Array:
+    x = _widened(x)
+    deviations = where(isnan(x), 0, abs(x - nanmean(x, axis, keepdims=True)))
     freedom = (~isnan(x)).sum(axis, keepdims=keepdims) - ddof
     return where(freedom > 0, (deviations**2).sum(axis, keepdims=keepdims) / freedom, math.nan)
 
 
+def nanvar(x: ArrayLike, /, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
+    """`var`, leaving out NaN."""
+    x = as_floats(x)
+    return _wide_variance(x, axis, ddof, keepdims).astype(x.real.dtype, copy=False)
+
+
 def nanstd(x: ArrayLike, /, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
     """`std`, leaving out NaN."""
-    return sqrt(nanvar(x, axis, ddof=ddof, keepdims=keepdims))
+    x = as_floats(x)
+    return sqrt(_wide_variance(x, axis, ddof, keepdims)).astype(x.real.dtype, copy=False)
 
 
 def _extreme(x: ArrayLike, reduce: Callable[[Array], Array], loser: float) -> Array:

@@ -65,6 +65,14 @@ xp.gradient(xp.array([1, 2, 4], "f4"), 1.7e9 + np.array([0, 1, 3])); xp.fabs([-3
 xp.trapezoid(x, dx=xp.array([[1.0], [3]]), axis=0); xp.interp([0, 0.5, 1], [0, 1], [np.inf, 1])
 xp.select([x > 0, x < 0], [x.astype("f4"), 2.5]); xp.unravel_index(xp.array([9], "i1"), (3, 200))[1]
 (x > 0) * (x < 0.5); (x > 0) + (x < -1); xp.multiply(x > 0, True); (x > 0) * 2
+xp.pad(x, 5, "symmetric"); xp.pad(x, 1, constant_values=((1, 2), (3, 4))); xp.convolve(x[0], 2)
+xp.pad(x[0, :1], (1, 0), constant_values=(1, 2)); xp.nan_to_num(holes + 1j, nan=2)
+xp.nan_to_num([np.inf, -np.inf], posinf=1, neginf=0); xp.diff(x, 0, prepend=1); xp.ix_([], [1])[0]
+xp.linspace([0, 1], np.ones(2), 3); xp.linspace(x.astype("f4").min(), 0, 2)
+xp.split(x, xp.array(3))[1]
+xp.tensordot(x, x, np.int64(2)); xp.bincount([0, 0], [1, 2]); xp.bincount(xp.arange(0))
+xp.histogram(x, xp.array(3), xp.array([0, 1]), True)[0]; xp.average(x, 1, x * x, keepdims=True)
+xp.fill_diagonal(x, [1, 2]) or x; x.__setitem__([0], x[None, None, 1]) or x
 """
 
 
@@ -78,6 +86,12 @@ def names_for(xp):
 def test_an_expression_means_what_it_does_in_numpy(text):
     ours, expected = (eval(text, names_for(xp)) for xp in (jw, np))
     assert_same(ours, expected)
+
+
+def test_16_bit_statistics_do_not_overflow():
+    x = jw.tile(jw.asarray([0, 600], jw.float16), 40_000)
+    for found in jw.nanmean(x), jw.nanstd(x), jw.average(x, weights=jw.ones_like(x)):
+        assert_same(found, np.float16(300))
 
 
 def test_an_array_does_not_follow_the_memory_that_it_came_from():
