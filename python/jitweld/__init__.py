@@ -61,6 +61,7 @@ __array_api_version__ = "2025.12"
 
 # NumPy's older names.
 ndarray = Array
+bool_ = bool
 absolute = abs
 amax, amin = max, min
 around = rint = round
@@ -72,6 +73,7 @@ concatenate = concat
 conjugate = conj
 mod = remainder
 power = pow
+true_divide = divide
 invert, left_shift, right_shift = bitwise_invert, bitwise_left_shift, bitwise_right_shift
 
 if TYPE_CHECKING:

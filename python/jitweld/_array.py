@@ -258,14 +258,18 @@ class Array(_native.Array):
     def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
         return jw.diagonal(self, offset, axis1, axis2)
 
-    def trace(self, offset: int = 0) -> Array:
-        return jw.trace(self, offset)
+    def trace(
+        self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
+    ) -> Array:
+        return jw.trace(self, offset, axis1, axis2, dtype)
 
     def dot(self, other: ArrayLike) -> Array:
         return jw.dot(self, other)
 
     def conj(self) -> Array:
         return jw.conj(self)
+
+    conjugate = conj
 
     def round(self, decimals: int = 0) -> Array:
         return jw.round(self, decimals)
@@ -276,8 +280,8 @@ class Array(_native.Array):
     def nonzero(self) -> tuple[Array, ...]:
         return jw.nonzero(self)
 
-    def sort(self, axis: int = -1) -> None:
-        self[...] = jw.sort(self, axis)
+    def sort(self, axis: int = -1, kind: str | None = None) -> None:
+        self[...] = jw.sort(self, axis, kind)
 
     def argsort(self, axis: int = -1, kind: str | None = None) -> Array:
         return jw.argsort(self, axis, kind)

@@ -13,7 +13,7 @@ from ._array import Array
 from ._creation import as_floats, asarray, linspace
 from ._dtypes import finfo, result_type
 from ._elementwise import isinf, isnan, sin, where
-from ._manipulation import concat, flip, ravel, stack, with_rank
+from ._manipulation import axes_of, concat, flip, ravel, stack, with_rank
 from ._reductions import quantile
 from ._sorting import nonzero, searchsorted
 
@@ -28,6 +28,7 @@ __all__ = [
     "column_stack",
     "deg2rad",
     "digitize",
+    "dstack",
     "fabs",
     "flatnonzero",
     "fliplr",
@@ -36,10 +37,12 @@ __all__ = [
     "nan_to_num",
     "ndim",
     "percentile",
+    "ptp",
     "rad2deg",
     "select",
     "shape",
     "sinc",
+    "size",
 ]
 
 
@@ -53,6 +56,12 @@ def ndim(x: ArrayLike, /) -> int:
     return asarray(x).ndim
 
 
+def size(x: ArrayLike, /, axis: Axes = None) -> int:
+    """The number of elements, or of those along these axes."""
+    x = asarray(x)
+    return math.prod(x.shape[each] for each in axes_of(x, axis))
+
+
 def atleast_1d(x: ArrayLike, /) -> Array:
     """x, with an axis if it has none."""
     return with_rank(x, 1)
@@ -63,7 +72,7 @@ def atleast_2d(x: ArrayLike, /) -> Array:
     return with_rank(x, 2)
 
 
-def append(x: ArrayLike, values: ArrayLike, /, axis: int | None = None) -> Array:
+def append(x: ArrayLike, /, values: ArrayLike, axis: int | None = None) -> Array:
     """`concat` of two arrays, by default flattened."""
     return concat([x, values], axis)
 
@@ -71,6 +80,11 @@ def append(x: ArrayLike, values: ArrayLike, /, axis: int | None = None) -> Array
 def column_stack(arrays: Sequence[ArrayLike], /) -> Array:
     """Joins vectors as columns, and matrices side by side."""
     return concat([x if ndim(x) > 1 else atleast_2d(x).T for x in arrays], 1)
+
+
+def dstack(arrays: Sequence[ArrayLike], /) -> Array:
+    """Joins arrays along the third axis, which vectors and matrices are given."""
+    return concat([x if ndim(x) > 2 else atleast_2d(x)[..., None] for x in arrays], 2)
 
 
 def argwhere(x: ArrayLike, /) -> Array:
@@ -86,7 +100,6 @@ def flatnonzero(x: ArrayLike, /) -> Array:
 def logspace(
     start: float,
     stop: float,
-    /,
     num: int = 50,
     endpoint: bool = True,
     base: float = 10.0,
@@ -126,11 +139,17 @@ def nan_to_num(
 
 
 def percentile(
-    x: ArrayLike, q: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False
+    x: ArrayLike, /, q: ArrayLike, axis: Axes = None, *, keepdims: bool = False
 ) -> Array:
     """`quantile`, at each q from 0 to 100."""
     shares = q / 100 if isinstance(q, Array | int | float) else np.divide(q, 100)
     return quantile(x, shares, axis, keepdims=keepdims)
+
+
+def ptp(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    """The greatest element less the least."""
+    x = asarray(x)
+    return x.max(axis, keepdims=keepdims) - x.min(axis, keepdims=keepdims)
 
 
 def fabs(x: ArrayLike, /) -> Array:
@@ -158,13 +177,15 @@ def sinc(x: ArrayLike, /) -> Array:
 
 
 def select(
-    conditions: Sequence[ArrayLike], choices: Sequence[ArrayLike], default: ArrayLike = 0
+    condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], default: ArrayLike = 0
 ) -> Array:
     """The choice for the first condition that holds."""
-    given = [x if isinstance(x, int | float | complex) else asarray(x) for x in (*choices, default)]
+    given = [
+        x if isinstance(x, int | float | complex) else asarray(x) for x in (*choicelist, default)
+    ]
     if any(isinstance(x, Array) for x in given):
         default = asarray(default, result_type(*given))
-    for condition, choice in zip(conditions[::-1], choices[::-1], strict=True):
+    for condition, choice in zip(condlist[::-1], choicelist[::-1], strict=True):
         default = where(condition, choice, default)
     return asarray(default)
 

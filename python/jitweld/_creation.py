@@ -244,7 +244,6 @@ def number_or_array(given: ArrayLike, device: DeviceLike) -> Any:
 
 def arange(
     start: float,
-    /,
     stop: float | None = None,
     step: float = 1,
     dtype: DTypeLike | None = None,
@@ -263,7 +262,6 @@ def arange(
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,
-    /,
     num: int = 50,
     endpoint: bool = True,
     *,
@@ -287,17 +285,16 @@ def linspace(
 
 
 def eye(
-    n_rows: int,
-    n_cols: int | None = None,
-    /,
+    N: int,
+    M: int | None = None,
     k: int = 0,
     dtype: DTypeLike | None = None,
     *,
     device: DeviceLike = None,
 ) -> Array:
-    """A matrix with ones on diagonal k, which lies k columns right of the main one."""
-    columns = n_rows if n_cols is None else n_cols
-    return made_on(device, c.jw_eye, code_of(dtype), n_rows, columns, max(-n_rows, min(k, columns)))
+    """N by M, with ones on diagonal k, which lies k columns right of the main one."""
+    columns = N if M is None else M
+    return made_on(device, c.jw_eye, code_of(dtype), N, columns, max(-N, min(k, columns)))
 
 
 def identity(n: int, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:

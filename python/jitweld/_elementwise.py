@@ -478,8 +478,20 @@ def round(x: ArrayLike, /, decimals: int = 0) -> Array:
     return astype(rounded, x.dtype)
 
 
-def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
-    """x within the bounds. It keeps its dtype, unless it has integers and a bound does not."""
+def clip(
+    x: ArrayLike,
+    /,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+    *,
+    a_min: ArrayLike | None = None,
+    a_max: ArrayLike | None = None,
+) -> Array:
+    """x within the bounds. It keeps its dtype, unless it has integers and a bound does not.
+
+    `a_min` and `a_max` are NumPy's older names for them.
+    """
+    min, max = a_min if min is None else min, a_max if max is None else max
     x = clipped = asarray(x)
     limits = iinfo(x) if isdtype(x.dtype, "integral") else None
     if min is not None and not (limits and isinstance(min, int) and min < limits.min):

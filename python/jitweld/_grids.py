@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ._types import ArrayLike, DTypeLike, Shape
 
 __all__ = [
+    "diag_indices",
     "fill_diagonal",
     "indices",
     "ix_",
@@ -80,6 +81,11 @@ def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[Array, ...]:
 def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[Array, ...]:
     """The rows and columns on and below diagonal k."""
     return tuple(map(asarray, np.tril_indices(n, k, m)))
+
+
+def diag_indices(n: int, ndim: int = 2) -> tuple[Array, ...]:
+    """A key for the main diagonal."""
+    return (arange(n),) * ndim
 
 
 def unravel_index(positions: ArrayLike, shape: Shape) -> tuple[Array, ...]:

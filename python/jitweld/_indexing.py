@@ -218,19 +218,19 @@ def indices_along(x: Array, indices: ArrayLike, axis: int) -> Array:
     return checked(item, x, normalize_axis_index(axis, x.ndim))
 
 
-def take(x: ArrayLike, indices: ArrayLike, /, axis: int | None = None) -> Array:
+def take(x: ArrayLike, /, indices: ArrayLike, axis: int | None = None) -> Array:
     """The slices at these indices along an axis. With no axis, x counts as a vector."""
     x = ravel(x) if axis is None else asarray(x)
     return c.jw_take_at(x, axis or 0, [indices_along(x, indices, axis or 0)])
 
 
-def take_along_axis(x: ArrayLike, indices: ArrayLike, /, axis: int = -1) -> Array:
+def take_along_axis(x: ArrayLike, /, indices: ArrayLike, axis: int = -1) -> Array:
     """For each line along the axis, its elements at the indices of the same line."""
     x = asarray(x)
     return c.jw_take_along_axis(x, indices_along(x, indices, axis), axis)
 
 
-def put_along_axis(x: Array, indices: ArrayLike, values: ArrayLike, /, axis: int = -1) -> None:
+def put_along_axis(x: Array, /, indices: ArrayLike, values: ArrayLike, axis: int = -1) -> None:
     """Writes the elements that `take_along_axis` would read."""
     check_target(x)
     places, values = indices_along(x, indices, axis), as_values(values, x)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ._types import ArrayLike, Axes, Shape
 
 __all__ = [
+    "array_split",
     "broadcast_arrays",
     "broadcast_shapes",
     "broadcast_to",
@@ -121,7 +122,7 @@ def matrix_transpose(x: ArrayLike, /) -> Array:
 
 
 def moveaxis(
-    x: ArrayLike, source: int | Sequence[int], destination: int | Sequence[int], /
+    x: ArrayLike, /, source: int | Sequence[int], destination: int | Sequence[int]
 ) -> Array:
     """x with some axes at other places. The rest keep their order."""
     x = asarray(x)
@@ -147,16 +148,25 @@ def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
     return tuple(along(x, axis, i) for i in range(x.shape[normalize_axis_index(axis, x.ndim)]))
 
 
-def split(x: ArrayLike, /, indices_or_sections: Shape, axis: int = 0) -> list[Array]:
-    """x in so many equal parts, or cut before each of these indices."""
+def array_split(x: ArrayLike, /, indices_or_sections: Shape, axis: int = 0) -> list[Array]:
+    """x in so many parts, of which the first may be longer by one, or cut before these indices."""
     x, cuts = asarray(x), indices_or_sections
     length = x.shape[normalize_axis_index(axis, x.ndim)]
     if is_one_number(cuts):
-        cuts = operator.index(cuts)
-        if cuts < 1 or length % cuts:
-            raise ValueError(f"split: length {length} does not divide into {cuts} equal parts")
-        cuts = list(accumulate([length // cuts] * (cuts - 1)))
+        count = operator.index(cuts)
+        if count < 1:
+            raise ValueError(f"split: there must be at least one part, not {count}")
+        cuts = [i * (length // count) + min(i, length % count) for i in range(1, count)]
     return [along(x, axis, slice(*ends)) for ends in pairwise([0, *as_tuple(cuts), length])]
+
+
+def split(x: ArrayLike, /, indices_or_sections: Shape, axis: int = 0) -> list[Array]:
+    """x in so many equal parts, or cut before each of these indices."""
+    parts = array_split(x, indices_or_sections, axis)
+    if is_one_number(indices_or_sections) and parts[0].shape != parts[-1].shape:
+        length = sum(part.shape[axis] for part in parts)
+        raise ValueError(f"split: length {length} does not divide into {len(parts)} equal parts")
+    return parts
 
 
 def broadcast_shapes(*shapes: Shape) -> tuple[int, ...]:
@@ -230,12 +240,12 @@ def roll(x: ArrayLike, /, shift: int | Sequence[int], axis: Axes = None) -> Arra
     return x._snapshot()
 
 
-def tile(x: ArrayLike, repetitions: Shape, /) -> Array:
+def tile(x: ArrayLike, /, reps: Shape) -> Array:
     """So many copies of x along each of the last axes."""
-    return c.jw_tile(x, as_tuple(repetitions))
+    return c.jw_tile(x, as_tuple(reps))
 
 
-def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> Array:
+def repeat(x: ArrayLike, /, repeats: ArrayLike, axis: int | None = None) -> Array:
     """Each slice along the axis, so many times in a row. An array of counts makes it wait."""
     return c.jw_repeat(ravel(x), repeats, 0) if axis is None else c.jw_repeat(x, repeats, axis)
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ._array import Array
     from ._types import ArrayLike, DTypeLike, Shape
 
-__all__ = ["dot", "einsum", "kron", "matmul", "outer", "tensordot", "vecdot"]
+__all__ = ["dot", "einsum", "inner", "kron", "matmul", "outer", "tensordot", "vdot", "vecdot"]
 
 
 def matmul(
@@ -46,6 +46,17 @@ def dot(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     if x1.ndim == 0 or x2.ndim == 0:
         return x1 * x2
     return x1 @ x2 if x2.ndim <= 2 else tensordot(x1, x2, (-1, -2))
+
+
+def inner(x1: ArrayLike, x2: ArrayLike, /) -> Array:
+    """Sums products over the last axis of each."""
+    x1, x2 = asarray(x1), asarray(x2)
+    return tensordot(x1, x2, (-1, -1)) if x1.ndim and x2.ndim else x1 * x2
+
+
+def vdot(x1: ArrayLike, x2: ArrayLike, /) -> Array:
+    """`vecdot` of the flattened arrays."""
+    return vecdot(ravel(x1), ravel(x2))
 
 
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:

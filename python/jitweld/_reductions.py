@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from . import _c as c
 from ._array import Array
 from ._creation import asarray, astype
-from ._elementwise import isclose
+from ._elementwise import isclose, isnan
 from ._manipulation import broadcast_to, concat, diagonal, ravel
 
 if TYPE_CHECKING:
@@ -70,9 +70,11 @@ def prod(
     return in_dtype(c.jw_prod, x, over(x, axis, keepdims), dtype)
 
 
-def trace(x: ArrayLike, /, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
-    """The sum of a diagonal of the first two axes."""
-    return sum(diagonal(x, offset), -1, dtype)
+def trace(
+    x: ArrayLike, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
+) -> Array:
+    """The sum of a `diagonal`."""
+    return sum(diagonal(x, offset, axis1, axis2), -1, dtype)
 
 
 def max(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
@@ -153,7 +155,7 @@ def std(
     return c.jw_std(x, over(x, axis, keepdims), correction or ddof)
 
 
-def quantile(x: ArrayLike, q: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def quantile(x: ArrayLike, /, q: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """Interpolates linearly between sorted elements, at each q from 0 to 1."""
     if not isinstance(q, Array) and (np.less(q, 0) | np.greater(q, 1)).any():
         raise ValueError(f"quantile: q must be from 0 to 1, not {q}")
@@ -167,10 +169,12 @@ def allclose(
     return bool(all(isclose(a, b, rtol, atol, equal_nan)))
 
 
-def array_equal(a: ArrayLike, b: ArrayLike, /) -> bool:
+def array_equal(a: ArrayLike, b: ArrayLike, /, equal_nan: bool = False) -> bool:
     """Whether the two have one shape and equal elements."""
     a = asarray(a)
-    return a.shape == asarray(b).shape and bool(all(a == b))
+    if a.shape != asarray(b).shape:
+        return False
+    return bool(all((a == b) | (isnan(a) & isnan(b)) if equal_nan else a == b))
 
 
 # ---- Along one axis

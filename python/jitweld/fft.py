@@ -160,14 +160,14 @@ def irfft2(
 
 
 def fftfreq(
-    n: int, /, d: float = 1.0, *, dtype: DTypeLike | None = None, device: DeviceLike = None
+    n: int, d: float = 1.0, *, dtype: DTypeLike | None = None, device: DeviceLike = None
 ) -> Array:
     """The frequencies of the `fft` of n samples that lie d apart."""
     return made_on(device, c.jw_fftfreq, code_of(dtype), n, d)
 
 
 def rfftfreq(
-    n: int, /, d: float = 1.0, *, dtype: DTypeLike | None = None, device: DeviceLike = None
+    n: int, d: float = 1.0, *, dtype: DTypeLike | None = None, device: DeviceLike = None
 ) -> Array:
     """The frequencies of the `rfft` of n samples that lie d apart."""
     return made_on(device, c.jw_rfftfreq, code_of(dtype), n, d)

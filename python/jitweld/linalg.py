@@ -137,7 +137,7 @@ def inv(x: ArrayLike, /, *, check: bool = True) -> Array:
     return _awaited(c.jw_inv(_square(x)), check)
 
 
-def matrix_power(x: ArrayLike, n: int, /, *, check: bool = True) -> Array:
+def matrix_power(x: ArrayLike, /, n: int, *, check: bool = True) -> Array:
     """The product of n copies of x, or of -n of its inverse."""
     return _awaited(c.jw_matrix_power(_square(x), n), check and n < 0)
 

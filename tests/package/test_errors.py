@@ -61,6 +61,8 @@ MISTAKES = [
     ("jw.histogram(x, 2, (1, 0))", ValueError, "ascends"),
     ("jw.bincount([-1])", ValueError, "no bin for -1"),
     ("jw.bincount([[1]])", ValueError, "vector"),
+    ("jw.split(x, 2, 1)", ValueError, "length 3 does not divide into 2"),
+    ("jw.vdot(x, 1)", ValueError, "vecdot"),
     ("jw.diag(x[None])", ValueError, "(1, 2, 3)"),
     ("jw.fill_diagonal(x[0], 1)", ValueError, "no diagonal"),
     ("jw.ix_(x)", ValueError, "vectors"),

@@ -73,6 +73,14 @@ xp.split(x, xp.array(3))[1]
 xp.tensordot(x, x, np.int64(2)); xp.bincount([0, 0], [1, 2]); xp.bincount(xp.arange(0))
 xp.histogram(x, xp.array(3), xp.array([0, 1]), True)[0]; xp.average(x, 1, x * x, keepdims=True)
 xp.fill_diagonal(x, [1, 2]) or x; x.__setitem__([0], x[None, None, 1]) or x
+xp.percentile(x, q=30); xp.quantile(x, q=0.3); xp.take(x, indices=[1]); xp.tile(x, reps=2)
+xp.repeat(x, repeats=2); xp.moveaxis(x, source=0, destination=1); xp.append(x, values=1)
+xp.linspace(start=0, stop=1); xp.arange(start=1, stop=3); xp.eye(N=2, M=3); xp.fft.fftfreq(n=3)
+xp.select(condlist=[x > 0], choicelist=[x]); xp.clip(x, a_min=0, a_max=None); x[None].trace(1, 1, 2)
+xp.linalg.matrix_power(x[:, :3], n=2); xp.array(xp.array_equal(holes, holes, equal_nan=True))
+xp.ptp(x, 0); xp.dstack([x, x[..., None]]); xp.inner(x, x[:2]); xp.vdot(1j * x, x.T); x.conjugate()
+xp.array_split(x.ravel(), 5)[1]; xp.array_split(x, 5)[4]; x[xp.diag_indices(3)]
+xp.full(xp.size(x, 1), xp.size(x))
 """
 
 
