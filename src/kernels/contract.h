@@ -217,7 +217,20 @@ INLINE bool is_streaming(kernel_form form)
     return form.skeleton == SKELETON_DOWN && form.packs == STREAMING_PACKS;
 }
 
-/* The math library on the CPU: x[i] = f(x[i], y[i]) for i below n, a multiple of CPU_WIDTH. */
+/* The lanes of a pack in a CPU's compiled code. Rows of a few columns, such as points in space, get
+ * narrow packs. The lanes that this drops would all be dead, so no fold changes its order. */
+INLINE int cpu_width(kernel_form form)
+{
+    int columns = CPU_WIDTH;
+    if (form.skeleton == SKELETON_ALONG && form.one_trip)
+        columns = form.group * form.packs * GPU_WIDTH;
+    if (form.skeleton == SKELETON_DOWN && !is_streaming(form))
+        columns = form.group * GPU_WIDTH;
+    return columns < CPU_WIDTH ? columns : CPU_WIDTH;
+}
+
+/* The math library on the CPU: x[i] = f(x[i], y[i]) for i below n. It works in whole vectors, so
+ * the arrays must go on to a multiple of CPU_WIDTH. */
 typedef void math_routine(void *x, const void *y, int n);
 
 /* What a CPU kernel is told besides its words. It does the work of one thread of one block. */

@@ -4,7 +4,7 @@
  * A thread takes PACKS packs in one trip. That only unrolls the walk: the packs and their order
  * are the same for any PACKS, and so are the bits of a fold.
  *
- * The includer sets POSITION_BITS to 32 or 64, and PACKS. */
+ * The includer sets POSITION_BITS to 32 or 64, and PACKS. On a CPU it may set NARROW_WIDTH. */
 #pragma once
 
 #include "kernels/cell.h"
@@ -18,7 +18,11 @@ typedef PASTE(i, POSITION_BITS) offset;
 #define WIDTH GPU_WIDTH
 #define MAP_SPAN (GPU_THREADS * LANES)
 #else
+#ifdef NARROW_WIDTH
+#define WIDTH NARROW_WIDTH
+#else
 #define WIDTH CPU_WIDTH
+#endif
 #define MAP_SPAN CPU_MAP_SPAN
 #endif
 #define LANES (PACKS * WIDTH)
@@ -37,7 +41,7 @@ typedef PASTE(i, POSITION_BITS) offset;
 #endif
 
 /* With constant indices, the cursor can stay in registers. */
-#if !defined(INTERPRETING) && !ON_GPU
+#if !defined(INTERPRETING) && !LANES_ARE_SCALARS
 #define UNROLL_PACKS _Pragma("GCC unroll 4")
 #else
 #define UNROLL_PACKS
@@ -48,7 +52,7 @@ typedef PASTE(i, POSITION_BITS) offset;
     for (int i = 0; i < (count); i++)
 #define EACH_PACK(p) UNROLL_PACKS UNROLLED (p, BUSY_PACKS)
 #define EACH_IN_PACK(l) UNROLLED (l, WIDTH)
-#if ON_GPU
+#if LANES_ARE_SCALARS
 #define EACH_LANE(l) UNROLLED (l, LANES)
 #else /* an inner loop of fixed length vectorises with no remainder to handle */
 #define EACH_LANE(l) \

@@ -58,7 +58,7 @@ INLINE void finish_fold(cell *totals, cursor *at, scalar_function *combine)
                 totals[p * WIDTH + l] = totals[l];
         return;
     }
-    UNROLL
+    UNROLL_IN_A_LANE
     for (int half = WIDTH / 2; half > 0; half /= 2)
         UNROLLED (l, half)
             totals[l] = combine(totals[l], totals[l + half], 0);

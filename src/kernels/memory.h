@@ -125,7 +125,7 @@ INLINE void splat(cell *out, const cursor *at, u64 value)
 }
 
 /* Inlining these at every access would triple the time that a CPU kernel takes to compile. */
-#if ON_GPU
+#if LANES_ARE_SCALARS
 #define LANE_BY_LANE INLINE
 #else
 #define LANE_BY_LANE OUT_OF_LINE

@@ -9,8 +9,7 @@
 #define INLINE static __device__ __forceinline__
 #define HOST_TOO static __host__ __device__ __forceinline__
 #define OUT_OF_LINE static __device__ __noinline__
-#define UNROLL _Pragma("unroll")
-#define UNROLL_IN_A_LANE UNROLL
+#define UNROLL_IN_A_LANE _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 #define LIBM(name) name
 typedef long long i64;
@@ -20,13 +19,22 @@ typedef unsigned long long u64;
 #define INLINE static inline __attribute__((always_inline, unused))
 #define HOST_TOO INLINE
 #define OUT_OF_LINE static __attribute__((noinline, unused))
-#define UNROLL
 #define UNROLL_IN_A_LANE _Pragma("GCC unroll 16") /* or the loop over lanes is not vectorised */
 #define NO_UNROLL
 #define LIBM(name) __builtin_##name
 #include <stdbool.h>
 typedef __INT64_TYPE__ i64;
 typedef __UINT64_TYPE__ u64;
+#endif
+
+/* On a GPU each lane has a register of its own, and so has each of a narrow pack's on a CPU (see
+ * cpu_width). Otherwise, loops over lanes are left for the compiler to vectorise. */
+#if ON_GPU || defined(NARROW_WIDTH)
+#define LANES_ARE_SCALARS 1
+#define UNROLL UNROLL_IN_A_LANE
+#else
+#define LANES_ARE_SCALARS 0
+#define UNROLL
 #endif
 
 typedef unsigned char u8;

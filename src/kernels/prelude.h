@@ -58,10 +58,14 @@ template <int N> struct words {
 
 INLINE cell *trip_in(cell *row, const cursor *at) { return row + (at->next - PACKS) * WIDTH; }
 
+enum { MATH_LANES = LANES < CPU_WIDTH ? CPU_WIDTH : LANES };
+
 /* Both tiers call the same vector routine, so they get the same bits. */
 #define LIBRARY_CALL(op, type, out, x, y)                                             \
     do {                                                                              \
-        type first[LANES], second[LANES];                                             \
+        type first[MATH_LANES], second[MATH_LANES];                                   \
+        for (int l = LANES; l < MATH_LANES; l++)                                      \
+            first[l] = second[l] = 1;                                                 \
         EACH_LANE (l)                                                                 \
             first[l] = as_##type((x)[l]);                                             \
         if (ARITY_##op > 1)                                                           \

@@ -1,8 +1,8 @@
 /* The ops that read the same on every type T. */
 
 DEFINE(positive, a)
-DEFINE(maximum, EXTREME(max, a, b, a > b || IS_NAN(a) ? a : b))
-DEFINE(minimum, EXTREME(min, a, b, a < b || IS_NAN(a) ? a : b))
+DEFINE(maximum, EXTREME(max, a, b, IS_NAN(a) ? a : a > b ? a : b))
+DEFINE(minimum, EXTREME(min, a, b, IS_NAN(a) ? a : a < b ? a : b))
 
 PREDICATE(eq, a == b)
 PREDICATE(ne, a != b)

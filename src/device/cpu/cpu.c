@@ -152,9 +152,18 @@ static u64 strips_in_a_band(const u64 *word)
     return strips > fewest ? strips : fewest;
 }
 
-static job *kernel_job(stream *self, skeleton kind, u64 strips, const u64 *words, u32 word_count)
+/* How many columns a block takes, if it walks down them. */
+static u64 breadth_of_block(const launch *what)
 {
-    block_shape block = {strips, 1, CPU_WIDTH, CPU_MAP_SPAN, CPU_TILE_ROWS};
+    if (!what->kernel)
+        return CPU_WIDTH;
+    u64 strips = is_streaming(what->form) ? strips_in_a_band(what->words) : 1;
+    return strips * (u64)cpu_width(what->form);
+}
+
+static job *kernel_job(stream *self, skeleton kind, u64 breadth, const u64 *words, u32 word_count)
+{
+    block_shape block = {1, 1, breadth, CPU_MAP_SPAN, CPU_TILE_ROWS};
     job *work = equipped_job(self->state, kind);
     if (work) {
         memcpy(work->words, words, word_count * sizeof *words);
@@ -167,8 +176,8 @@ static job *kernel_job(stream *self, skeleton kind, u64 strips, const u64 *words
 
 static jw_status cpu_launch(stream *self, const launch *what)
 {
-    u64 strips = what->kernel && is_streaming(what->form) ? strips_in_a_band(what->words) : 1;
-    job *work = kernel_job(self, what->form.skeleton, strips, what->words, what->word_count);
+    job *work = kernel_job(self, what->form.skeleton, breadth_of_block(what), what->words,
+                           what->word_count);
     if (!work)
         return fail_no_memory();
     work->kernel.code = isa->interpreters[what->form.wide];
@@ -183,7 +192,7 @@ static jw_status cpu_launch(stream *self, const launch *what)
 
 static jw_status cpu_multiply(stream *self, const library_product *what)
 {
-    job *work = kernel_job(self, SKELETON_PRODUCT, 1, what->words, what->word_count);
+    job *work = kernel_job(self, SKELETON_PRODUCT, CPU_WIDTH, what->words, what->word_count);
     if (!work)
         return fail_no_memory();
     work->kernel.result = what->result;

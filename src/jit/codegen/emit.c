@@ -437,6 +437,8 @@ void emit_kernel(FILE *out, const program *source, bool for_gpu, bool with_prelu
     line(&self, "#define POSITION_BITS %d", form.huge ? 64 : 32);
     line(&self, "#define PACKS %d", for_gpu ? form.packs : cpu_packs(source));
     line(&self, "#define TYPES_USED %d", types_used(source));
+    if (!for_gpu && cpu_width(form) < CPU_WIDTH)
+        line(&self, "#define NARROW_WIDTH %d", cpu_width(form));
     if (has_op(source->code, source->length, OP_unpack_bf16))
         line(&self, "#define WIDENS_BF16");
     byte_view prelude = embedded_file("prelude.h");
