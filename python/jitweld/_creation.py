@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeGuard
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeGuard, overload
 
 import numpy as np
 
@@ -259,29 +260,72 @@ def arange(
     return made_on(device, c.jw_arange_by, code_of(dtype), first, end, stride)
 
 
+def line_between(first: Any, last: Any, num: int, endpoint: bool, device: DeviceLike) -> Array:
+    if isinstance(first, Array) or isinstance(last, Array):  # which may need gradients
+        span = 1.0 * last - 1.0 * first
+        share = line_between(0, 1, num, endpoint, span.device)[:, *[None] * span.ndim]
+        return astype(first * (1 - share) + last * share, span.dtype, copy=False)
+    if isinstance(first, complex) or isinstance(last, complex):
+        parts = (first.real, last.real), (first.imag, last.imag)
+        return c.jw_complex(*(line_between(*ends, num, endpoint, device) for ends in parts))
+    return made_on(device, c.jw_linspace, c.JW_F64, first, last, num, endpoint)
+
+
+@overload
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,
     num: int = 50,
     endpoint: bool = True,
     *,
+    retstep: Literal[False] = False,
     dtype: DTypeLike | None = None,
     device: DeviceLike = None,
-) -> Array:
-    """`num` evenly spaced values. The last is stop if `endpoint`, else one step short of it."""
+) -> Array: ...
+@overload
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    *,
+    retstep: Literal[True],
+    dtype: DTypeLike | None = None,
+    device: DeviceLike = None,
+) -> tuple[Array, Array]: ...
+@overload
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    *,
+    retstep: bool,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike = None,
+) -> Array | tuple[Array, Array]: ...
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    *,
+    retstep: bool = False,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike = None,
+) -> Array | tuple[Array, Array]:
+    """`num` evenly spaced values. The last is stop if `endpoint`, else one step short of it.
+
+    With `retstep` it also gives the step, which is NaN if there is none.
+    """
     first, last = (number_or_array(each, device) for each in (start, stop))
-    if isinstance(first, Array) or isinstance(last, Array):  # which may need gradients
-        span = 1.0 * last - 1.0 * first
-        share = linspace(0, 1, num, endpoint, device=span.device)[:, *[None] * span.ndim]
-        line = astype(first * (1 - share) + last * share, span.dtype, copy=False)
-    elif isinstance(first, complex) or isinstance(last, complex):
-        parts = (first.real, last.real), (first.imag, last.imag)
-        line = c.jw_complex(*(linspace(*ends, num, endpoint, device=device) for ends in parts))
-    else:
-        line = made_on(device, c.jw_linspace, c.JW_F64, first, last, num, endpoint)
-    if dtype is None:
+    line = line_between(first, last, num, endpoint, device)
+    if dtype is not None:
+        line = astype(c.jw_floor(line) if isdtype(dtype, "integral") else line, dtype)
+    if not retstep:
         return line
-    return astype(c.jw_floor(line) if isdtype(dtype, "integral") else line, dtype)
+    span, steps = asarray(1.0 * last - 1.0 * first, device=line.device), num - bool(endpoint)
+    return line, span / (steps if steps > 0 else math.nan)
 
 
 def eye(

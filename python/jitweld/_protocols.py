@@ -20,7 +20,7 @@ from ._indexing import add_at, maximum_at, minimum_at
 from ._trees import tree_map
 
 # Functions of the same name that mean something else here.
-UNLIKE = {"eig", "eigvals", "load", "lstsq", "save"}
+UNLIKE = {"eig", "eigvals", "load", "save"}
 
 for function, at in (add, add_at), (maximum, maximum_at), (minimum, minimum_at):
     vars(function)["at"] = at

@@ -7,14 +7,15 @@ it can raise LinAlgError itself. With `check=False` it does not, and the next wa
 from __future__ import annotations
 
 from math import inf
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar, overload
 
 from numpy.linalg import LinAlgError
 
 from . import _c as c
 from . import _native, _reductions, _runtime
 from ._array import Array
-from ._creation import asarray
+from ._creation import as_floats, asarray
+from ._dtypes import finfo, result_type
 from ._errors import choose
 from ._manipulation import axes_of, expand_dims, matrix_transpose, moveaxis
 from ._products import matmul, tensordot, vecdot
@@ -90,6 +91,13 @@ class SlogdetResult(NamedTuple):
     logabsdet: Array
 
 
+class LstsqResult(NamedTuple):
+    x: Array
+    residuals: Array
+    rank: Array
+    s: Array
+
+
 class LUResult(NamedTuple):
     rows: Array
     L: Array
@@ -152,11 +160,35 @@ def slogdet(x: ArrayLike, /) -> SlogdetResult:
     return SlogdetResult(*c.jw_slogdet(_square(x)))
 
 
+def _residuals(a: Array, x: Array, b: Array) -> Array:
+    errors = a @ x[..., None] - b[:, None] if b.ndim == 1 else a @ x - b
+    sums = vecdot(errors, errors, axis=-2).real
+    return sums if a.shape[-2] > a.shape[-1] else sums[..., :0]
+
+
 def lstsq(
-    x1: ArrayLike, x2: ArrayLike, /, *, rtol: ArrayLike | None = None, check: bool = True
-) -> Array:
-    """The shortest x that brings x1 @ x closest to x2. `rtol` is as in `matrix_rank`."""
-    return _awaited(c.jw_lstsq(x1, x2, rtol), check)
+    x1: ArrayLike,
+    x2: ArrayLike,
+    /,
+    rcond: float | None = None,
+    *,
+    rtol: ArrayLike | None = None,
+    check: bool = True,
+) -> LstsqResult:
+    """The shortest x that brings x1 @ x closest to x2, and three results that are free if dropped.
+
+    Those are each column's sum of squared errors, which is empty unless x1 is tall; the rank of x1;
+    and its singular values. `rtol` is as in `matrix_rank`. `rcond` is NumPy's name for it, and
+    means the dtype's epsilon unless it is positive.
+    """
+    a, b = as_floats(x1), asarray(x2)
+    a = a.astype(result_type(a, b, "float32"), copy=False)
+    if rcond is not None:
+        if rtol is not None:
+            raise ValueError("lstsq: takes rcond or rtol, not both")
+        rtol = rcond if rcond > 0 else finfo(a).eps
+    x = _awaited(c.jw_lstsq(a, b, rtol), check)
+    return LstsqResult(x, _residuals(a, x, b), c.jw_matrix_rank(a, rtol), c.jw_svdvals(a))
 
 
 def pinv(x: ArrayLike, /, *, rtol: ArrayLike | None = None, check: bool = True) -> Array:
@@ -188,8 +220,33 @@ def qr(x: ArrayLike, /, mode: Literal["reduced", "complete"] = "reduced") -> QRR
     return QRResult(*c.jw_qr(x, basis))
 
 
-def svd(x: ArrayLike, /, full_matrices: bool = True, *, check: bool = True) -> SVDResult:
-    """x as U @ diag(S) @ Vh, where S descends."""
+@overload
+def svd(
+    x: ArrayLike,
+    /,
+    full_matrices: bool = True,
+    compute_uv: Literal[True] = True,
+    *,
+    check: bool = True,
+) -> SVDResult: ...
+@overload
+def svd(
+    x: ArrayLike, /, full_matrices: bool = True, *, compute_uv: Literal[False], check: bool = True
+) -> Array: ...
+@overload
+def svd(
+    x: ArrayLike, /, full_matrices: bool, compute_uv: Literal[False], *, check: bool = True
+) -> Array: ...
+@overload
+def svd(
+    x: ArrayLike, /, full_matrices: bool = True, compute_uv: bool = True, *, check: bool = True
+) -> SVDResult | Array: ...
+def svd(
+    x: ArrayLike, /, full_matrices: bool = True, compute_uv: bool = True, *, check: bool = True
+) -> SVDResult | Array:
+    """x as U @ diag(S) @ Vh, where S descends. Without `compute_uv`, only S."""
+    if not compute_uv:
+        return svdvals(x, check=check)
     basis = c.JW_COMPLETE if full_matrices else c.JW_REDUCED
     return _awaited(SVDResult(*c.jw_svd(x, basis)), check)
 

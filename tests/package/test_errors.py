@@ -73,6 +73,7 @@ MISTAKES = [
     ("jw.linalg.inv(x[:, :2])", np.linalg.LinAlgError, "singular"),
     ("jw.linalg.cholesky(-jw.eye(2))", np.linalg.LinAlgError, "positive definite"),
     ("jw.linalg.det(x)", np.linalg.LinAlgError, "square"),
+    ("jw.linalg.lstsq(x, x, 0.1, rtol=0.1)", ValueError, "not both"),
     ("jw.fft.fft(x, 0)", ValueError, "0 points"),
     ("jw.load('/nonesuch/f32.jw_x.npy')", FileNotFoundError, "/nonesuch/f32.jw_x.npy"),
     ("jw.load('a\\0b')", ValueError, "null"),

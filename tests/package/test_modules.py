@@ -135,13 +135,59 @@ def test_further_linear_algebra():
         jw.linalg.solve_triangular(a, b, lower=True),
         scipy.linalg.solve_triangular(a, b, lower=True),
     )
-    assert_same(jw.linalg.lstsq(a[:, :2], b), np.linalg.lstsq(a[:, :2], b)[0])
     rows, lower, upper = jw.linalg.lu(a)
     assert_same(lower @ upper, a[np.asarray(rows)])
     assert jw.top_k(b, 2).indices.tolist() == np.argsort(-b)[:2].tolist()
     assert (
         jw.matmul(*[jw.full((2, 2), 100, jw.int8)] * 2, dtype=jw.int32)[0].tolist() == [20000] * 2
     )
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "rcond"),
+    [
+        (noise(5, 2), noise(5, seed=1), None),
+        (noise(5, 2), 1j + noise(5, 3, seed=1), None),
+        (noise(2, 5), noise(2, 3, seed=1), None),
+        (noise(3, 3).astype("f4"), noise(3, seed=1), None),
+        ([[1, 0], [1, 1], [1, 2]], [1, 0, 2], None),
+        (np.diag([1, 1e-3]), [1, 1], 0.01),
+        (np.diag([1, 1e-20]), [1, 1], -1),
+    ],
+)
+def test_least_squares_has_numpys_four_results(a, b, rcond):
+    x, residuals, rank, s = np.linalg.lstsq(a, b, rcond)
+    for found in jw.linalg.lstsq(a, b, rcond), np.linalg.lstsq(jw.asarray(a), b, rcond=rcond):
+        for ours, expected in zip(found, (x, residuals, np.int64(rank), s), strict=True):
+            assert_same(ours, expected)
+
+
+def test_least_squares_has_residuals_at_any_rank():
+    found = jw.linalg.lstsq([[1, 0], [0, 1e-3], [0, 0]], [1, 2, 3], rtol=0.01)
+    assert_same(found.residuals, np.array([13.0]))
+    assert found.rank == 1
+
+
+@pytest.mark.parametrize("b", [noise(5, seed=1), noise(5, 4, seed=1)])
+def test_least_squares_takes_a_batch(b):
+    a = noise(3, 5, 2)
+    expected = zip(*(np.linalg.lstsq(each, b) for each in a), strict=True)
+    for ours, parts in zip(jw.linalg.lstsq(a, b), expected, strict=True):
+        assert_same(ours.astype(float), np.array(parts, float))
+
+
+def test_least_squares_has_a_gradient():
+    a, b = noise(5, 2), jw.ones(5)
+    assert_same(jw.grad(lambda b: jw.linalg.lstsq(a, b).x.sum())(b), np.linalg.pinv(a).sum(0))
+
+
+def test_least_squares_does_not_compute_what_is_dropped(counted):
+    a, b = jw.asarray(noise(20, 12)), jw.asarray(noise(20, seed=1))
+    jw._c.jw_lstsq(a, b, None).tolist()
+    for_the_solution = counted("launches")
+    x = jw.linalg.lstsq(a, b)[0]
+    x.tolist()
+    assert counted("launches") == 2 * for_the_solution
 
 
 def test_sparse_matrices(tmp_path):

@@ -80,7 +80,10 @@ xp.select(condlist=[x > 0], choicelist=[x]); xp.clip(x, a_min=0, a_max=None); x[
 xp.linalg.matrix_power(x[:, :3], n=2); xp.array(xp.array_equal(holes, holes, equal_nan=True))
 xp.ptp(x, 0); xp.dstack([x, x[..., None]]); xp.inner(x, x[:2]); xp.vdot(1j * x, x.T); x.conjugate()
 xp.array_split(x.ravel(), 5)[1]; xp.array_split(x, 5)[4]; x[xp.diag_indices(3)]
-xp.full(xp.size(x, 1), xp.size(x))
+xp.full(xp.size(x, 1), xp.size(x)); xp.linalg.svd(x, compute_uv=False); xp.linalg.svd(x, 0, 1).S
+xp.linspace(0, 1, 5, retstep=True)[0]; xp.linspace(0, 9, 5, retstep=True, dtype=int)[1]
+xp.linspace(0, 1j, 4, False, retstep=True)[1]; xp.linspace(x[0], 2, 3, retstep=True)[1]
+xp.linspace(0, 1, 1, retstep=True)[1]; xp.linspace(0, 1, 0, retstep=True)[1]
 """
 
 
