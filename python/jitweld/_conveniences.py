@@ -15,7 +15,7 @@ from ._dtypes import finfo, result_type
 from ._elementwise import isinf, isnan, sin, where
 from ._manipulation import axes_of, concat, flip, ravel, stack, with_rank
 from ._reductions import quantile
-from ._sorting import nonzero, searchsorted
+from ._sorting import nonzero, rises_and_falls, searchsorted
 
 if TYPE_CHECKING:
     from ._types import ArrayLike, Axes, DeviceLike
@@ -192,8 +192,10 @@ def select(
 
 def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
     """The bin of each element, among edges that ascend or descend."""
+    if all(rises_and_falls(bins)):
+        raise ValueError("digitize: the edges must ascend or descend")
     bins = asarray(bins)
     side: Literal["left", "right"] = "left" if right else "right"
-    ascends = (bins[:1] <= bins[-1:]).all()
+    ascends = ~(bins[:1] > bins[-1:]).any()
     places = searchsorted(where(ascends, bins, bins[::-1]), x, side)
     return where(ascends, places, bins.size - places)

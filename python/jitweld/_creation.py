@@ -87,6 +87,11 @@ def is_on_a_gpu(data: Any) -> bool:
     return hasattr(data, "__dlpack_device__") and data.__dlpack_device__()[0] != 1
 
 
+def is_on_the_host(data: Any) -> bool:
+    """Whether its values can be checked without a wait."""
+    return not (isinstance(data, Array) or holds_arrays(data) or is_on_a_gpu(data))
+
+
 def asarray(
     obj: Any,
     /,

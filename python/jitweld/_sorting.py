@@ -11,9 +11,11 @@ import operator
 from itertools import compress
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+import numpy as np
+
 from . import _c as c
 from ._array import Array
-from ._creation import arange, as_floats, asarray, is_one_number
+from ._creation import arange, as_floats, asarray, is_on_the_host, is_one_number
 from ._errors import choose
 from ._indexing import take
 from ._manipulation import ravel
@@ -163,6 +165,12 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
     return c.jw_bincount(x if x.size else x.astype(int), minlength, weights)
 
 
+def rises_and_falls(edges: ArrayLike) -> tuple[bool, bool]:
+    """Whether the edges ever rise, and ever fall. Arrays are not checked, as that would wait."""
+    host = np.ravel(edges if is_on_the_host(edges) else [])
+    return bool((host[:-1] < host[1:]).any()), bool((host[:-1] > host[1:]).any())
+
+
 def ends_of_bins(x: Array, given: tuple[float, float] | None) -> tuple[ArrayLike, ArrayLike]:
     """Arrays are not checked, as that would wait."""
     if given is None:
@@ -192,11 +200,14 @@ def histogram(
     weights: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """The count or weight in each bin, and the edges. `bins` is their number, or the edges."""
-    x = asarray(x)
-    edges = (
-        even_edges(x, operator.index(bins), range)
-        if is_one_number(bins)
-        else asarray(bins, device=x.device)
-    )
+    data, x = x, asarray(x)
+    if is_one_number(bins):
+        if range is None and is_on_the_host(data) and not np.isfinite(data).all():
+            raise ValueError("histogram: data with NaN or infinity needs a range")
+        edges = even_edges(x, operator.index(bins), range)
+    else:
+        edges = asarray(bins, device=x.device)
+        if rises_and_falls(bins)[1]:
+            raise ValueError("histogram: the edges must ascend")
     totals = c.jw_histogram(x, edges, weights)
     return totals / c.jw_diff(edges, 0, 1) / totals.sum() if density else totals, edges

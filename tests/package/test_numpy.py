@@ -84,6 +84,8 @@ xp.full(xp.size(x, 1), xp.size(x)); xp.linalg.svd(x, compute_uv=False); xp.linal
 xp.linspace(0, 1, 5, retstep=True)[0]; xp.linspace(0, 9, 5, retstep=True, dtype=int)[1]
 xp.linspace(0, 1j, 4, False, retstep=True)[1]; xp.linspace(x[0], 2, 3, retstep=True)[1]
 xp.linspace(0, 1, 1, retstep=True)[1]; xp.linspace(0, 1, 0, retstep=True)[1]
+xp.histogram([0, np.nan, 1, np.inf], 2, (0, 1))[0]; xp.histogram([0, np.nan], [0, 0, 1])[0]
+xp.digitize(x, [1, 0, 0, -1]); xp.digitize(x, [0, 1, np.nan]); xp.digitize(x, [])
 """
 
 
@@ -97,6 +99,13 @@ def names_for(xp):
 def test_an_expression_means_what_it_does_in_numpy(text):
     ours, expected = (eval(text, names_for(xp)) for xp in (jw, np))
     assert_same(ours, expected)
+
+
+def test_binning_does_not_wait_to_check_our_arrays(counted):
+    x = jw.arange(4.0) * 2
+    found = jw.histogram(x, 2)[0], jw.histogram(x, x)[0], jw.digitize(x, [x[1], x[2]])
+    assert counted("launches") == 0
+    assert [each.tolist() for each in found] == [[2, 2], [1, 1, 2], [0, 1, 2, 2]]
 
 
 def test_16_bit_statistics_do_not_overflow():
