@@ -8,6 +8,7 @@ from . import _c as c
 from . import _native
 from ._creation import asarray, astype, zeros_like
 from ._dtypes import iinfo, isdtype
+from ._products import taking_bools
 
 if TYPE_CHECKING:
     from ._array import Array
@@ -95,7 +96,7 @@ __all__ = [
 
 def abs(x: ArrayLike, /) -> Array:
     """The magnitude."""
-    return c.jw_abs(x)
+    return taking_bools(c.jw_abs, x)
 
 
 def acos(x: ArrayLike, /) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from . import _c as c
@@ -18,11 +18,24 @@ if TYPE_CHECKING:
 __all__ = ["dot", "einsum", "inner", "kron", "matmul", "outer", "tensordot", "vdot", "vecdot"]
 
 
+def taking_bools(product: Callable[..., Array], *factors: ArrayLike) -> Array:
+    """The library refuses bools, which NumPy multiplies by "and" and adds by "or"."""
+    try:
+        return product(*factors)
+    except TypeError:
+        arrays = [asarray(each) for each in factors]
+        if any(each._code != c.JW_BOOL for each in arrays):
+            raise
+    return product(*(each.astype("float32") for each in arrays)) > 0
+
+
 def matmul(
     x1: ArrayLike, x2: ArrayLike, /, *, dtype: DTypeLike | None = None, allow_tf32: bool = False
 ) -> Array:
     """x1 @ x2. The result may have a wider dtype. If allowed, a GPU rounds float32 factors."""
-    return c.jw_matmul_with(x1, x2, 0 if dtype is None else code_of(dtype), allow_tf32)
+    if dtype is not None:
+        return c.jw_matmul_with(x1, x2, code_of(dtype), allow_tf32)
+    return taking_bools(lambda a, b: c.jw_matmul_with(a, b, 0, allow_tf32), x1, x2)
 
 
 def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[Shape] = 2) -> Array:
@@ -32,12 +45,12 @@ def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[Shape] = 2) 
     first, second = (range(-axes, 0), range(axes)) if isinstance(axes, int) else map(as_tuple, axes)
     if len(first) != len(second) or (isinstance(axes, int) and axes < 0):
         raise ValueError(f"tensordot: {axes} does not pair up axes")
-    return c.jw_tensordot(x1, x2, first, second)
+    return taking_bools(lambda a, b: c.jw_tensordot(a, b, first, second), x1, x2)
 
 
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     """Sums conj(x1) * x2 along an axis. The others broadcast."""
-    return c.jw_vecdot(x1, x2, axis)
+    return taking_bools(lambda a, b: c.jw_vecdot(a, b, axis), x1, x2)
 
 
 def dot(x1: ArrayLike, x2: ArrayLike, /) -> Array:
@@ -45,7 +58,7 @@ def dot(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     x1, x2 = asarray(x1), asarray(x2)
     if x1.ndim == 0 or x2.ndim == 0:
         return x1 * x2
-    return x1 @ x2 if x2.ndim <= 2 else tensordot(x1, x2, (-1, -2))
+    return matmul(x1, x2) if x2.ndim <= 2 else tensordot(x1, x2, (-1, -2))
 
 
 def inner(x1: ArrayLike, x2: ArrayLike, /) -> Array:
@@ -61,14 +74,14 @@ def vdot(x1: ArrayLike, x2: ArrayLike, /) -> Array:
 
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """The matrix of each element of x1 times each of x2."""
-    return c.jw_outer(ravel(x1), ravel(x2))
+    return taking_bools(c.jw_outer, ravel(x1), ravel(x2))
 
 
 def einsum(subscripts: str, /, *operands: ArrayLike, optimize: object = True) -> Array:
     """Einstein's summation over up to 8 arrays, in the order that takes the fewest products."""
     if not isinstance(subscripts, str):
         raise TypeError(f"einsum: the subscripts are a string, not {type(subscripts).__name__}")
-    return c.jw_einsum(subscripts.encode(), operands)
+    return taking_bools(lambda *each: c.jw_einsum(subscripts.encode(), each), *operands)
 
 
 def kron(x1: ArrayLike, x2: ArrayLike, /) -> Array:

@@ -18,7 +18,7 @@ from ._creation import as_floats, asarray
 from ._dtypes import finfo, result_type
 from ._errors import choose
 from ._manipulation import axes_of, expand_dims, matrix_transpose, moveaxis
-from ._products import matmul, tensordot, vecdot
+from ._products import matmul, taking_bools, tensordot, vecdot
 
 if TYPE_CHECKING:
     from ._types import ArrayLike, Axes, DTypeLike
@@ -317,7 +317,7 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
 
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """The matrix of each element of one vector times each of another."""
-    return c.jw_outer(x1, x2)
+    return taking_bools(c.jw_outer, x1, x2)
 
 
 def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:

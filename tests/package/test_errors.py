@@ -9,6 +9,7 @@ import pytest
 MISTAKES = [
     ("x + jw.ones(4)", ValueError, "add: cannot broadcast (2, 3) with (4,)"),
     ("x @ x", ValueError, "matmul"),
+    ("jw.matmul(x > 0, x > 0)", ValueError, "matmul"),
     ("x & 1", TypeError, "bitwise_and: takes integers, not float64"),
     ("x - 'a'", TypeError, "unsupported operand"),
     ("jw.exp('a')", TypeError, "expected an array or a number, not str"),

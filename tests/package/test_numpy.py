@@ -86,6 +86,9 @@ xp.linspace(0, 1j, 4, False, retstep=True)[1]; xp.linspace(x[0], 2, 3, retstep=T
 xp.linspace(0, 1, 1, retstep=True)[1]; xp.linspace(0, 1, 0, retstep=True)[1]
 xp.histogram([0, np.nan, 1, np.inf], 2, (0, 1))[0]; xp.histogram([0, np.nan], [0, 0, 1])[0]
 xp.digitize(x, [1, 0, 0, -1]); xp.digitize(x, [0, 1, np.nan]); xp.digitize(x, [])
+xp.matmul(x > 0, x.T > 0.5); xp.dot(x > 0, x[0] > 0); xp.outer(x > 0, [True, False]); xp.abs(x > 0)
+xp.einsum("ij,kj", x > 0, x > 0.5); xp.einsum("ij->i", x > 0); xp.inner(x > 0, x > 0.5)
+xp.vecdot(x > 0, x > 0.5); xp.linalg.outer(x[0] > 0, x[1] > 0); xp.dot([True] * 256, [True] * 256)
 """
 
 
@@ -184,7 +187,7 @@ def test_what_we_lack_is_left_to_numpy():
 
 REFUSED = """
 np.pad(x, 1, "mean"); np.histogram(x, "auto")[0]; np.where(x > 0, "a", "b"); np.linalg.qr(x, "r")
-np.einsum(x, [0, 1], [1]); np.dot(x > 0, x.T > 0); np.searchsorted((x[0] > 9).astype("u1"), 300)
+np.einsum(x, [0, 1], [1]); np.searchsorted((x[0] > 9).astype("u1"), 300)
 np.put_along_axis(host := np.zeros((3, 4)), x.argmax(1)[:, None], 1, 1) or host
 """
 
