@@ -48,7 +48,7 @@
     X(exp,            1, FLOATS,   SAME,  COMMON)    \
     X(expm1,          1, FLOATS,   SAME,  RARE)      \
     X(log,            1, FLOATS,   SAME,  COMMON)    \
-    X(log1p,          1, FLOATS,   SAME,  COSTLY)    \
+    X(log1p,          1, FLOATS,   SAME,  RARE)      \
     X(log2,           1, FLOATS,   SAME,  RARE)      \
     X(log10,          1, FLOATS,   SAME,  RARE)      \
     X(sin,            1, FLOATS,   SAME,  RARE)      \
@@ -57,11 +57,11 @@
     X(asin,           1, FLOATS,   SAME,  RARE)      \
     X(acos,           1, FLOATS,   SAME,  RARE)      \
     X(atan,           1, FLOATS,   SAME,  RARE)      \
-    X(sinh,           1, FLOATS,   SAME,  COSTLY)    \
-    X(cosh,           1, FLOATS,   SAME,  COSTLY)    \
+    X(sinh,           1, FLOATS,   SAME,  RARE)      \
+    X(cosh,           1, FLOATS,   SAME,  RARE)      \
     X(tanh,           1, FLOATS,   SAME,  COMMON)    \
-    X(asinh,          1, FLOATS,   SAME,  COSTLY)    \
-    X(acosh,          1, FLOATS,   SAME,  COSTLY)    \
+    X(asinh,          1, FLOATS,   SAME,  RARE)      \
+    X(acosh,          1, FLOATS,   SAME,  RARE)      \
     X(atanh,          1, FLOATS,   SAME,  RARE)      \
     X(erf,            1, FLOATS,   SAME,  COMMON)    \
     X(erfc,           1, FLOATS,   SAME,  RARE)      \

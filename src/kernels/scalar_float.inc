@@ -173,12 +173,6 @@ DEFINE(gap, a != b ? a - b : b == -T_INFINITY ? b : 0)
 /* Box and Muller's transform of two uniforms in [0, 1). */
 DEFINE(gaussian, MATH(sqrt)(-2 * NAMED(portable_log)(1 - a)) * NAMED(portable_cos)(b))
 
-/* SLEEF's vector forms of these overflow before their results do, so they stay scalar. */
-DEFINE(log1p, MATH(log1p)(a))
-DEFINE(sinh, MATH(sinh)(a))
-DEFINE(cosh, MATH(cosh)(a))
-DEFINE(asinh, MATH(asinh)(a))
-DEFINE(acosh, MATH(acosh)(a))
 DEFINE(lgamma, LGAMMA(a))
 DEFINE(hypot, NAMED(hypotenuse)(MATH(fabs)(a), MATH(fabs)(b)))
 

@@ -1,4 +1,4 @@
-/* jw_erfc and jw_lgamma over the whole range, and the derivatives of jw_lgamma. */
+/* Functions that libraries get wrong at the ends of the range, and the derivatives of jw_lgamma. */
 #include "support/host_ops.h"
 #include "support/tiers.h"
 #include "whole_range.h"
@@ -17,12 +17,24 @@ static jw_array derivative(jw_array y, jw_array x) { return pulled_back(y, jw_in
 
 TEST(the_values_are_right_over_the_whole_range)
 {
-    const op *functions[] = {op_named("erfc"), op_named("lgamma")};
+    const op *functions[] = {op_named("erfc"), op_named("lgamma"), op_named("log1p"),
+                             op_named("sinh"), op_named("cosh"),   op_named("asinh"),
+                             op_named("acosh")};
     for (size_t d = 0; d < COUNT(float_dtypes); d++) {
         tensor x = points(float_dtypes[d]);
         for (size_t i = 0; i < COUNT(functions); i++)
             check_op(HERE, functions[i], &x, download(functions[i]->call((jw_array[]){upload(x)})));
     }
+}
+
+TEST(hyperbolic_functions_are_finite_as_long_as_their_values_are)
+{
+    const op *functions[] = {op_named("sinh"), op_named("cosh")};
+    tensor ends[] = {tensor_of(JW_F32, NUMBERS(88.5, 88.75, 89.25, -89.25, 89.5)),
+                     tensor_of(JW_F64, NUMBERS(709.5, 710, 710.25, -710.25, 710.5))};
+    for (const tensor *x = ends; x < ends + COUNT(ends); x++)
+        for (size_t i = 0; i < COUNT(functions); i++)
+            check_op(HERE, functions[i], x, download(functions[i]->call((jw_array[]){upload(*x)})));
 }
 
 TEST(lgamma_is_finite_as_long_as_its_value_is)
@@ -110,6 +122,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(the_gradient_of_lgamma_has_the_same_bits_on_every_tier),
         CASE(the_values_are_right_over_the_whole_range),
+        CASE(hyperbolic_functions_are_finite_as_long_as_their_values_are),
         CASE(lgamma_is_finite_as_long_as_its_value_is),
         CASE(lgamma_leaves_signgam_alone),
         CASE(the_gradient_of_lgamma_keeps_its_digits_beside_its_root),

@@ -43,21 +43,31 @@
 #define EXPANDED(macro, ...) macro(__VA_ARGS__)
 #define SLEEF(type, name) EXPANDED(SLEEF_WITHIN, EXPANDED(SECOND, BOUND_##name, u10, ), type, name)
 
-/* SLEEF's pow overflows a little early, so libm confirms its infinities. */
-#define ROUTINE(type, name, arity)                                                          \
-    static void name##_##type(void *x, const void *y, int n)                                \
-    {                                                                                       \
-        for (size_t at = 0; at < (size_t)n * sizeof(type); at += VECTOR_BYTES) {            \
-            type __attribute__((vector_size(VECTOR_BYTES))) a, b;                           \
-            memcpy(&a, (char *)x + at, VECTOR_BYTES);                                       \
-            if ((arity) > 1)                                                                \
-                memcpy(&b, (const char *)y + at, VECTOR_BYTES);                             \
-            __auto_type result = SLEEF(type, name) OPERANDS_##arity;                        \
-            for (size_t l = 0; OP_##name == OP_pow && l < VECTOR_BYTES / sizeof(type); l++) \
-                if (isinf(result[l]))                                                       \
-                    result[l] = (type)pow(a[l], b[l]);                                      \
-            memcpy((char *)x + at, &result, VECTOR_BYTES);                                  \
-        }                                                                                   \
+/* These overflow in SLEEF before their results do, so libm has the last word on their extremes. */
+#define OVERFLOWS_EARLY(op)                                                      \
+    ((op) == OP_pow || (op) == OP_log1p || (op) == OP_sinh || (op) == OP_cosh || \
+     (op) == OP_asinh || (op) == OP_acosh)
+
+#define LANE_1 (a[l])
+#define LANE_2 (a[l], b[l])
+#define LIBM_f32(name) name##f
+#define LIBM_f64(name) name
+
+#define ROUTINE(type, name, arity)                                               \
+    static void name##_##type(void *x, const void *y, int n)                     \
+    {                                                                            \
+        enum { LANES = VECTOR_BYTES / sizeof(type) };                            \
+        for (size_t at = 0; at < (size_t)n * sizeof(type); at += VECTOR_BYTES) { \
+            type __attribute__((vector_size(VECTOR_BYTES))) a, b;                \
+            memcpy(&a, (char *)x + at, VECTOR_BYTES);                            \
+            if ((arity) > 1)                                                     \
+                memcpy(&b, (const char *)y + at, VECTOR_BYTES);                  \
+            __auto_type result = SLEEF(type, name) OPERANDS_##arity;             \
+            for (int l = 0; OVERFLOWS_EARLY(OP_##name) && l < LANES; l++)        \
+                if (!isfinite(result[l]))                                        \
+                    result[l] = LIBM_##type(name) LANE_##arity;                  \
+            memcpy((char *)x + at, &result, VECTOR_BYTES);                       \
+        }                                                                        \
     }
 
 #define ROUTINES(name, arity, takes, gives, cost) \
