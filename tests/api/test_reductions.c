@@ -65,6 +65,31 @@ TEST(sums_round_alike_on_every_tier)
     }
 }
 
+static size_t fold_few_columns(const void *context, jw_array *results)
+{
+    const jw_shape *shape = context;
+    jw_array x = jw_normal(JW_F32, *shape, jw_seed(1));
+    assert_ok(jw_eval(x));
+    results[0] = jw_softmax(x, jw_along(1));
+    results[1] = jw_sum(jw_cast(x, JW_F64), jw_along(1));
+    results[2] = jw_sum(jw_sin(x), jw_along(0));
+    for (int i = 0; i < 3; i++)
+        assert_ok(jw_eval(results[i]));
+    return 3;
+}
+
+/* A CPU compiles narrower packs for these than its interpreter has. */
+TEST(few_columns_round_alike_on_every_tier)
+{
+    const int64_t lengths[] = {2, 3, 4, 5, 8, 9};
+    skip_unless_compiling();
+    for (size_t i = 0; i < COUNT(lengths); i++) {
+        jw_shape shape = jw_dims(101, lengths[i]);
+        describe("%s", shape_text(shape));
+        assert_tiers_agree(fold_few_columns, &shape);
+    }
+}
+
 TEST(every_layout_sums_and_finds_its_maximum)
 {
     rng random = {1};
@@ -221,6 +246,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(sums_round_alike_on_every_tier),
+        CASE(few_columns_round_alike_on_every_tier),
         CASE(every_layout_sums_and_finds_its_maximum),
         CASE(every_set_of_axes_reduces),
         CASE(every_reduction_takes_every_dtype),

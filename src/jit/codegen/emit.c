@@ -124,12 +124,30 @@ static bool calls_library(const emitter *self, instruction current)
     return !self->for_gpu && ops[current.op].cost >= COST_COMMON;
 }
 
+static bool is_between_floats_and_long_integers(instruction cast)
+{
+    if (cast.op == OP_to_f32 || cast.op == OP_to_f64)
+        return cast.type == TYPE_i64 || cast.type == TYPE_u64;
+    return (cast.op == OP_to_i64 || cast.op == OP_to_u64) &&
+           (cast.type == TYPE_f32 || cast.type == TYPE_f64);
+}
+
+/* A CPU may have no vector instruction for such an op, and would then run all its loop on scalars.
+ */
+static void part_from_neighbours(emitter *self, instruction current)
+{
+    if (!self->for_gpu &&
+        (ops[current.op].cost == COST_COSTLY || is_between_floats_and_long_integers(current)))
+        set_lane_loop(self, false);
+}
+
 static void emit_instruction(emitter *self, int v)
 {
     instruction current = self->source->code[v];
     if (self->defined[v])
         return;
     self->defined[v] = true;
+    part_from_neighbours(self, current);
     set_lane_loop(self, is_elementwise(current.op) && !calls_library(self, current) &&
                             !packs_in_pairs(self, current));
     if (self->sweeping && self->shelves[v] == FULL_SHELF) {
@@ -137,6 +155,7 @@ static void emit_instruction(emitter *self, int v)
         return;
     }
     (is_elementwise(current.op) ? emit_elementwise : emit_structural)(self, v, current);
+    part_from_neighbours(self, current);
     if (self->sweeping && self->shelves[v] == EMPTY_SHELF) {
         line(self, "copy_lanes(trip_in(shelf%d, at), v%d);", v, v);
         self->shelves[v] = FULL_SHELF;
