@@ -20,6 +20,15 @@ Value value_unless_none(nb::handle given)
     return given.is_none() ? Value(jw_array{}) : value_of(given);
 }
 
+/* An array, ours or NumPy's, is one length if it has no axes. */
+bool is_one_length(nb::handle given)
+{
+    if (PyLong_Check(given.ptr()) || PyTuple_Check(given.ptr()))
+        return PyLong_Check(given.ptr());
+    nb::object rank = nb::getattr(given, "ndim", nb::none());
+    return rank.is_none() ? !PySequence_Check(given.ptr()) : nb::cast<int>(rank) == 0;
+}
+
 } // namespace
 
 int64_t integer_from(nb::handle given, int64_t least, int64_t most)
@@ -71,7 +80,7 @@ Parameter<Texts>::Parameter(nb::handle given)
 
 Parameter<jw_shape>::Parameter(nb::handle given) : value()
 {
-    bool is_one = PyLong_Check(given.ptr()) || !PySequence_Check(given.ptr());
+    bool is_one = is_one_length(given);
     Integers lengths =
         is_one ? Integers{Parameter<int64_t>(given).value} : Parameter<Integers>(given).value;
     value = in_stay([&] { return jw_dims_n(lengths.size(), lengths.data()); });

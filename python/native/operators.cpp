@@ -16,6 +16,19 @@ namespace
 using Unary = jw_array(jw_array);
 using Binary = jw_array(jw_array, jw_array);
 
+/* NumPy's bools have a sum and a product. Asking for dtypes first would slow every other. */
+Value combine(Binary *function, const Value &left, const Value &right)
+{
+    try {
+        return compute([&] { return function(*left, *right); });
+    } catch (const std::exception &) {
+        bool are_bools = jw_dtype_of(*left) == JW_BOOL && jw_dtype_of(*right) == JW_BOOL;
+        if (!are_bools || (function != jw_add && function != jw_mul))
+            throw;
+        return combine(function == jw_add ? jw_logical_or : jw_logical_and, left, right);
+    }
+}
+
 /* Finds the operands' values, before those under a common mask are picked. */
 template <size_t N> struct Operands {
     Operands(const std::array<nb::handle, N> &given, bool is_elementwise = true)
@@ -32,27 +45,13 @@ template <size_t N> struct Operands {
 
     bool are_all_known() const { return std::count(values.begin(), values.end(), nullptr) == 0; }
 
-    template <class Function> Value call(Function function) const
+    template <class Function> Value value_by(Function function) const
     {
         return compute(
             [&] { return std::apply([&](auto &...each) { return function(*each...); }, values); });
     }
 
-    template <class Function> Value value_by(Function function) const { return call(function); }
-
-    /* NumPy's bools have a sum and a product. Asking for dtypes first would slow every other. */
-    Value value_by(Binary *function) const
-    {
-        try {
-            return call(function);
-        } catch (const std::exception &) {
-            bool are_bools =
-                jw_dtype_of(*values[0]) == JW_BOOL && jw_dtype_of(*values[1]) == JW_BOOL;
-            if (!are_bools || (function != jw_add && function != jw_mul))
-                throw;
-            return call(function == jw_add ? jw_logical_or : jw_logical_and);
-        }
-    }
+    Value value_by(Binary *function) const { return combine(function, values[0], values[1]); }
 
     template <class Function> nb::object result_of(Function function) const
     {
@@ -86,30 +85,46 @@ Value with_a_float(Binary function, PyObject *left, PyObject *right)
     });
 }
 
-PyObject *apply(Binary function, PyObject *left, PyObject *right)
+nb::object apply(Binary function, PyObject *left, PyObject *right)
 {
-    return as_slot([=]() -> nb::object {
-        if (Value result = with_a_float(function, left, right))
-            return Array::holding(std::move(result));
-        Operands<2> both({left, right}, function != jw_matmul);
-        return both.are_all_known() ? both.result_of(function) : nb::not_implemented();
-    });
+    if (Value result = with_a_float(function, left, right))
+        return Array::holding(std::move(result));
+    Operands<2> both({left, right}, function != jw_matmul);
+    return both.are_all_known() ? both.result_of(function) : nb::not_implemented();
 }
 
 template <Binary function> PyObject *binary(PyObject *left, PyObject *right)
 {
-    return apply(function, left, right);
+    return as_slot([=] { return apply(function, left, right); });
+}
+
+nb::object as_float_if_integer(nb::handle operand)
+{
+    bool is_integer =
+        !Array::of(operand) && PyIndex_Check(operand.ptr()) && !PySequence_Check(operand.ptr());
+    return is_integer ? nb::float_(operand) : nb::borrow(operand);
+}
+
+/* An integer that the other's dtype cannot hold compares as its float does. */
+template <class Comparison>
+nb::object compare_by(Comparison attempt, nb::handle left, nb::handle right)
+{
+    try {
+        return attempt(left, right);
+    } catch (const nb::python_error &error) {
+        if (!error.matches(PyExc_OverflowError))
+            throw;
+        return attempt(as_float_if_integer(left), as_float_if_integer(right));
+    }
 }
 
 PyObject *compare(PyObject *left, PyObject *right, int relation)
 {
     static Binary *const by_relation[] = {jw_lt, jw_le, jw_eq, jw_ne, jw_gt, jw_ge};
-    PyObject *result = apply(by_relation[relation], left, right);
-    if (result || !PyLong_Check(right) || !PyErr_ExceptionMatches(PyExc_OverflowError))
-        return result;
-    PyErr_Clear(); /* an integer that the dtype cannot hold compares as its float does */
-    nb::object wide = nb::steal(PyNumber_Float(right));
-    return wide.is_valid() ? apply(by_relation[relation], left, wide.ptr()) : nullptr;
+    auto attempt = [=](nb::handle a, nb::handle b) {
+        return apply(by_relation[relation], a.ptr(), b.ptr());
+    };
+    return as_slot([=] { return compare_by(attempt, left, right); });
 }
 
 /* ---- Operators in place ---- */
@@ -151,9 +166,8 @@ PyObject *apply_in_place(Binary function, PyObject *target, PyObject *operand)
         Value other = value_or_null(operand, target);
         if (!other || Array::of(target)->is_scalar())
             return nb::not_implemented();
-        Array::of(target)->update([&](const Value &old) {
-            return fit_into(old, compute([&] { return function(*old, *other); }));
-        });
+        Array::of(target)->update(
+            [&](const Value &old) { return fit_into(old, combine(function, old, other)); });
         return nb::borrow(target);
     });
 }
@@ -172,15 +186,11 @@ PyObject *without_modulus(PyObject *base, PyObject *exponent, PyObject *modulus)
 /* ---- Functions ---- */
 
 /* Numbers alone would give a weak scalar, so the first of them becomes an array. */
-template <class... Parameters>
-nb::object invoke_elementwise(jw_array (*function)(Parameters...), Arguments given)
+template <class Function, size_t N>
+nb::object invoke_elementwise(Function function, const std::array<nb::handle, N> &objects)
 {
-    constexpr size_t count = sizeof...(Parameters);
-    std::array<nb::handle, count> objects;
-    for (size_t i = 0; i < count; i++)
-        objects[i] = given[i];
-    Operands<count> all(objects);
-    for (size_t i = 0; i < count; i++)
+    Operands<N> all(objects);
+    for (size_t i = 0; i < N; i++)
         all.values[i] = all.values[i] ? all.values[i] : value_of(objects[i]); /* which raises */
     if (!all.beside.is_valid())
         all.values[0] = value_of(call_package("jitweld._creation", "asarray", objects[0]));
@@ -193,9 +203,24 @@ template <class... Parameters>
 void elementwise(nb::module_ &c, const char *name, jw_array (*function)(Parameters...))
 {
     Invoker invoker = [](Erased erased, Arguments given) {
-        return invoke_elementwise(reinterpret_cast<decltype(function)>(erased), given);
+        std::array<nb::handle, sizeof...(Parameters)> objects;
+        for (size_t i = 0; i < objects.size(); i++)
+            objects[i] = given[i];
+        return invoke_elementwise(reinterpret_cast<decltype(function)>(erased), objects);
     };
     define(c, name, {"Array", operand_name<Parameters>...}, invoker,
+           reinterpret_cast<Erased>(function));
+}
+
+void comparison(nb::module_ &c, const char *name, Binary *function)
+{
+    Invoker invoker = [](Erased erased, Arguments given) {
+        auto attempt = [=](nb::handle left, nb::handle right) {
+            return invoke_elementwise(reinterpret_cast<Binary *>(erased), std::array{left, right});
+        };
+        return compare_by(attempt, given[0], given[1]);
+    };
+    define(c, name, {"Array", "ArrayLike", "ArrayLike"}, invoker,
            reinterpret_cast<Erased>(function));
 }
 
@@ -227,10 +252,11 @@ void add_operators(Slots &slots)
     X(sqrt) X(rsqrt) X(exp) X(expm1) X(log) X(log1p) X(log2) X(log10) X(sin) X(cos) X(tan) X(asin) \
     X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc) X(lgamma) \
     X(sigmoid) X(div) X(atan2) X(hypot) X(logaddexp) X(copysign) X(nextafter) X(maximum) \
-    X(minimum) X(eq) X(ne) X(lt) X(le) X(gt) X(ge) X(isnan) X(isinf) X(isfinite) X(signbit) \
+    X(minimum) X(isnan) X(isinf) X(isfinite) X(signbit) \
     X(logical_not) X(logical_and) X(logical_or) X(logical_xor) X(bitwise_invert) X(bitwise_and) \
     X(bitwise_or) X(bitwise_xor) X(shift_left) X(shift_right) X(where) X(relu) X(gelu) \
     X(gelu_tanh) X(silu)
+#define COMPARISONS(X) X(eq) X(ne) X(lt) X(le) X(gt) X(ge)
 /* clang-format on */
 
 void bind_elementwise(nb::module_ &c)
@@ -238,6 +264,9 @@ void bind_elementwise(nb::module_ &c)
 #define AS_ELEMENTWISE(name) elementwise(c, "jw_" #name, jw_##name);
     ELEMENTWISE(AS_ELEMENTWISE)
 #undef AS_ELEMENTWISE
+#define AS_COMPARISON(name) comparison(c, "jw_" #name, jw_##name);
+    COMPARISONS(AS_COMPARISON)
+#undef AS_COMPARISON
 }
 
 } // namespace jitweld
