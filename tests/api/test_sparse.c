@@ -197,6 +197,16 @@ TEST(a_loop_of_products_settles_and_never_sorts_or_waits)
     check_loop(a, jw_dims(300, 3));
 }
 
+TEST(indices_may_have_a_dtype_that_cannot_hold_the_length)
+{
+    jw_array ends = VECTOR(JW_U8, 0, 255);
+    jw_sparse a = jw_sparse_from_triplets(256, 70000, ends, ends, REALS(1, 2));
+    assert_values(a.row_indices, JW_I32, 0, 255);
+    a = jw_sparse_from_csr(2, 300, VECTOR(JW_I8, 0, 0, 2), ends, REALS(1, 2));
+    assert_values(a.row_indices, JW_I32, 1, 1);
+    assert_values(a.column_indices, JW_I32, 0, 255);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -210,6 +220,7 @@ int main(void)
         CASE(a_row_far_longer_than_the_others_is_summed_whole),
         CASE(rows_of_many_entries_are_shared_by_threads),
         CASE(a_loop_of_products_settles_and_never_sorts_or_waits),
+        CASE(indices_may_have_a_dtype_that_cannot_hold_the_length),
     };
     return RUN_TESTS(tests);
 }

@@ -47,7 +47,7 @@ static jw_status check_indices(jw_array indices, const char *axis, i64 length, c
 {
     i64 bad;
     TRY(check_integers(indices, axis, "indices", size_of(values), values));
-    TRY(find_first(jw_logical_or(jw_lt(indices, 0), jw_ge(indices, length)), &bad));
+    TRY(find_first(jw_ge(jw_cast(indices, JW_U64), length), &bad)); /* negative ones are huge */
     if (bad < 0)
         return JW_OK;
     long double index;
