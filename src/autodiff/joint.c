@@ -107,7 +107,8 @@ static jw_array record_output(joint_operation joint, remembered whole, node *val
                              (derivation){0}, value, first);
     if (!origin)
         return failure();
-    return is_inexact(value->dtype) ? recall((remembered){value, origin}) : handle_for(value);
+    bool can_vary = is_inexact(value->dtype) && !value->weak;
+    return can_vary ? recall((remembered){value, origin}) : handle_for(value);
 }
 
 jw_status leave_unrecorded(size_t n, jw_array *outputs)
@@ -149,6 +150,10 @@ static jw_status attach_rule(joint_operation joint, const jw_array *inputs, jw_a
 {
     size_t first = caller.history.operands.count;
     TRY(check_results(joint.outputs, outputs));
+    for (u32 i = 0; i < joint.outputs; i++)
+        if (handle_value(outputs[i])->weak)
+            return fail(JW_ERR_DTYPE, "output %u is a weak scalar, which has no gradient; cast it",
+                        i);
     if (!caller.is_recording)
         return leave_unrecorded(joint.outputs, outputs);
     if (add_operands(joint.inputs, inputs))

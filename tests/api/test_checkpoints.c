@@ -329,6 +329,22 @@ TEST(a_checkpoint_refuses_bad_arguments)
     assert_fails(jw_checkpoint(squaring, NULL, 1, &none, 1, &y), JW_ERR_HANDLE, "none");
 }
 
+static jw_status give_a_number(const jw_array *inputs, jw_array *outputs, void *context)
+{
+    (void)inputs, (void)context;
+    outputs[0] = jw_float(2);
+    return JW_OK;
+}
+
+TEST(an_output_that_is_a_weak_scalar_is_a_constant)
+{
+    jw_array x = VECTOR(JW_F32, 1, 2), y, gradient;
+    jw_begin_grad();
+    assert_ok(jw_checkpoint(give_a_number, NULL, 1, &x, 1, &y));
+    assert_ok(jw_grad(jw_sum(jw_mul(y, jw_square(x)), JW_ALL), 1, &x, &gradient));
+    assert_values(gradient, JW_F32, 4, 8);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -343,6 +359,7 @@ int main(void)
         CASE(a_captured_array_that_has_changed_is_an_error),
         CASE(an_array_that_leaves_by_the_context_counts_as_unrecorded),
         CASE(a_checkpoint_refuses_bad_arguments),
+        CASE(an_output_that_is_a_weak_scalar_is_a_constant),
     };
     return RUN_TESTS(tests);
 }

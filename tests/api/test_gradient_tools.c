@@ -352,6 +352,8 @@ TEST(a_custom_gradient_refuses_bad_arguments)
     assert_fails(jw_custom_gradient(reversed, NULL, 1, &x, 1, NULL), JW_ERR_ARG, "NULL");
     assert_fails(jw_custom_gradient(reversed, NULL, 1, &x, 1, &none), JW_ERR_HANDLE,
                  "jw_custom_gradient", "none");
+    assert_fails(jw_custom_gradient(reversed, NULL, 1, &x, 1, (jw_array[]){jw_float(2)}),
+                 JW_ERR_DTYPE, "output 0 is a weak scalar");
     assert_ok(jw_custom_gradient(reversed, NULL, 0, NULL, 0, NULL));
 }
 
