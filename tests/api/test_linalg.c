@@ -224,6 +224,9 @@ TEST(the_gradient_of_a_singular_determinant_is_its_cofactors)
     jw_scope scope = jw_begin_grad();
     assert_close(gradient_of(jw_det(x), x), download(MATRIX(2, 6, -3, -2, 1)), 1e-14);
     assert_close(gradient_of(jw_det(zeros), zeros), download(zeros), 1e-14);
+    x = jw_from_diagonal(VECTOR(JW_F32, 0x1p13, 0x1p-13, 0), 0);
+    assert_close(gradient_of(jw_det(x), x), download(jw_from_diagonal(VECTOR(JW_F32, 0, 0, 1), 0)),
+                 1e-6);
     jw_end(scope);
 }
 
@@ -296,6 +299,34 @@ TEST(a_thread_with_a_small_stack_can_factorise)
     assert_near(determinant, -1, 0);
 }
 
+TEST(norms_of_low_orders_stay_in_range)
+{
+    jw_array x = VECTOR(JW_F32, 1, 0x1p-100), y = VECTOR(JW_F32, 0x1p100, 0x1p-100);
+    jw_array tiny = jw_full(JW_F32, jw_dims(4), 0x1p-100);
+    assert_near(jw_item(jw_vector_norm(tiny, JW_ALL, 0x1p-6)), 0x1p28, 0x1p8);
+    jw_scope scope = jw_begin_grad();
+    assert_close(gradient_of(jw_vector_norm(x, JW_ALL, 0.5), x),
+                 download(VECTOR(JW_F32, 1, 0x1p50)), 1e-6);
+    assert_close(gradient_of(jw_vector_norm(y, JW_ALL, -2), y), download(VECTOR(JW_F32, 0, 1)),
+                 1e-6);
+    jw_end(scope);
+}
+
+/* Some builds of LAPACK multiply by a pivot's reciprocal, which is then infinite. */
+TEST(a_subnormal_pivot_spoils_no_determinant_on_the_cpu)
+{
+    const jw_dtype types[] = {JW_F32, JW_F64, JW_C64, JW_C128};
+    if (on_gpu())
+        skip();
+    for (size_t i = 0; i < COUNT(types); i++) {
+        double pivot = i % 2 ? 0x1p-1030 : 0x1p-130;
+        jw_array batch =
+            jw_with_slice(spoilt_batch(40, 1), pivot, jw_at(1), jw_at(1), jw_at(0), jw_at(0));
+        assert_values(jw_cast(jw_real(jw_det(jw_cast(batch, types[i]))), JW_F64), JW_F64, 1, 1, 1,
+                      1, pivot, 1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -311,6 +342,8 @@ int main(void)
         CASE(what_has_no_gradient_says_so),
         CASE(a_loop_of_solves_settles_and_still_reports_failures),
         CASE(a_thread_with_a_small_stack_can_factorise),
+        CASE(norms_of_low_orders_stay_in_range),
+        CASE(a_subnormal_pivot_spoils_no_determinant_on_the_cpu),
     };
     return RUN_TESTS(tests);
 }

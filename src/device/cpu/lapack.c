@@ -14,11 +14,10 @@
 /* ---- Loading ---- */
 
 /* X(name for reals, name for complex numbers), without the letter of the type. */
-#define LAPACK_CALLS(X) \
-    X(getrf, getrf)     \
-    X(potrf, potrf)     \
-    X(trsv, trsv)       \
-    X(trsm, trsm) X(geqrf, geqrf) X(orgqr, ungqr) X(syevd, heevd) X(gesdd, gesdd) X(geev, geev)
+#define LAPACK_CALLS(X)                                                                           \
+    X(getrf, getrf)                                                                               \
+    X(getrf2, getrf2) X(potrf, potrf) X(trsv, trsv) X(trsm, trsm) X(geqrf, geqrf) X(orgqr, ungqr) \
+        X(syevd, heevd) X(gesdd, gesdd) X(geev, geev)
 
 #define AS_NUMBER(name, unused) CALL_##name,
 typedef enum { LAPACK_CALLS(AS_NUMBER) CALL_COUNT } lapack_call;
@@ -115,6 +114,7 @@ typedef struct {
     void *a, *values, *left, *right;
     void *work, *reals;
     int *integers, work_length, status;
+    bool divides;
 } arguments;
 
 static const size_t one_letter = 1;
@@ -123,8 +123,8 @@ static const size_t one_letter = 1;
 static void factor_lu(arguments *self)
 {
     i32 *order = self->values, sign = 1;
-    fortran(getrf, ADDRESS_4, ADDRESS_2)(&self->m, &self->n, self->a, &self->m, self->integers,
-                                         &(int){0});
+    (self->divides ? fortran(getrf2, ADDRESS_4, ADDRESS_2) : fortran(getrf, ADDRESS_4, ADDRESS_2))(
+        &self->m, &self->n, self->a, &self->m, self->integers, &(int){0});
     for (int i = 0; i < self->m; i++)
         order[i] = i;
     for (int i = 0; i < self->k; i++) {
@@ -319,11 +319,12 @@ jw_status lapack_measure(const solver_task *task, size_t *workspace_bytes)
     return JW_OK;
 }
 
-bool lapack_solve(const solver_task *task, u64 matrix)
+bool lapack_solve(const solver_task *task, u64 matrix, pivot_use pivots)
 {
     const solver_shape *shape = &task->shape;
     arguments given = arguments_for(task, matrix);
     u64 spare_bytes = bytes_of_integers(shape) + bytes_of_reals(shape);
+    given.divides = pivots == DIVIDE_BY_PIVOTS;
     given.integers = task->workspace;
     given.reals = (char *)task->workspace + bytes_of_integers(shape);
     given.work = (char *)task->workspace + spare_bytes;

@@ -13,5 +13,9 @@ jw_status find_lapack(const char **path);
 
 jw_status lapack_measure(const solver_task *task, size_t *workspace_bytes);
 
+/* OpenBLAS's own LU multiplies by a pivot's reciprocal, which is infinite if that is subnormal.
+ * LAPACK's plain one is slower, but then divides. */
+typedef enum { INVERT_PIVOTS, DIVIDE_BY_PIVOTS } pivot_use;
+
 /* Works on one matrix that has been loaded. False if it is indefinite, or did not converge. */
-bool lapack_solve(const solver_task *task, u64 matrix);
+bool lapack_solve(const solver_task *task, u64 matrix, pivot_use pivots);

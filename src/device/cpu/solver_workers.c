@@ -1,6 +1,8 @@
 /* This file is compiled once for each NUMBER. */
 #include "device/cpu/solver_workers.h"
 
+#include <math.h>
+
 #include "device/solvers/team.h"
 
 typedef _Complex float c64;
@@ -44,4 +46,16 @@ static bool inspect_diagonal(const solver_task *task, u64 which)
     return false;
 }
 
-const solver_workers PASTE(solver_workers_, NUMBER) = {solve_block, load_block, inspect_diagonal};
+static bool inspect_pivots(const solver_task *task, u64 which)
+{
+    const number *factors = (const number *)result_of(task, WORKED, which);
+    for (i64 i = 0; i < diagonal_length(&task->shape); i++) {
+        real size = rough_size(factors[i * (task->shape.rows + 1)]);
+        if (fpclassify(size) == FP_SUBNORMAL)
+            return true;
+    }
+    return false;
+}
+
+const solver_workers PASTE(solver_workers_, NUMBER) = {solve_block, load_block, inspect_diagonal,
+                                                       inspect_pivots};

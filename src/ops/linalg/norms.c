@@ -28,14 +28,16 @@ static jw_array euclidean_norm(jw_array x, axis_set axes)
     return jw_div(root_of_squares(jw_mul(x, scale), axes), scale);
 }
 
-/* Dividing by the magnitude that dominates keeps the powers in range. */
+/* Dividing by the magnitude that dominates keeps the powers in range. The root of a low order is
+ * a high power, which needs the range of f64. */
 static jw_array power_norm(jw_array x, axis_set axes, double order)
 {
     jw_array sizes = jw_abs(x);
     jw_array extreme = fold(order > 0 ? OP_fold_maximum : OP_fold_minimum, sizes, axes, true);
     jw_array sum = fold(OP_fold_add, jw_pow(jw_div(sizes, extreme), order), axes, true);
     jw_array is_ordinary = jw_logical_and(extreme, jw_isfinite(extreme));
-    return jw_where(is_ordinary, jw_mul(extreme, jw_pow(sum, 1 / order)), extreme);
+    jw_array root = jw_pow(fabs(order) < 1 ? as_dtype(sum, JW_F64) : sum, 1 / order);
+    return jw_where(is_ordinary, as_dtype(jw_mul(extreme, root), jw_dtype_of(sum)), extreme);
 }
 
 /* The root is not differentiable at zero, and neither is an element's power if the order is low. */
@@ -45,7 +47,7 @@ static jw_array through_norm(const operation *s, int which, jw_array g)
     jw_array ratio = jw_div(x, jw_where(is_zero, 1, s->y));
     if (s->how.scale != 2)
         ratio =
-            jw_mul(ratio, jw_pow(jw_where(jw_eq(ratio, 0), 1, jw_abs(ratio)), s->how.scale - 2));
+            jw_mul(jw_sign(x), jw_pow(jw_where(jw_eq(x, 0), 1, jw_abs(ratio)), s->how.scale - 1));
     return jw_where(is_zero, 0, jw_mul(g, ratio));
 }
 
