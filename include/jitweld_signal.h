@@ -52,7 +52,7 @@ jw_array jw_convolve_separable(jw_array x, size_t n, const jw_array *vectors,
 jw_array jw_correlate_separable(jw_array x, size_t n, const jw_array *vectors,
                                 const jw_filter_options *options);
 
-/* One element of each window, of any dtype. The median of an even number is the greater of the
+/* One element of each window, of any real dtype. The median of an even number is the greater of the
  * middle two. A window that holds a NaN gives NaN. */
 jw_array jw_median_filter(jw_array x, jw_shape window, const jw_filter_options *options);
 jw_array jw_minimum_filter(jw_array x, jw_shape window, const jw_filter_options *options);

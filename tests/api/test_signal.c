@@ -164,6 +164,15 @@ TEST(a_complex_signal_takes_any_fill)
     assert_values(jw_real(jw_convolve(x, filter, FILTERING(.fill = -0.5))), JW_F64, 1.5, 1.5);
 }
 
+TEST(a_complex_signal_has_no_median_and_can_be_nan)
+{
+    jw_array x = jw_ones(JW_C128, jw_dims(2)), nowhere = VECTOR(JW_F64, NAN);
+    jw_interpolate_options nearest = {sizeof nearest, .method = JW_INTERPOLATION_NEAREST};
+    assert_refused(jw_median_filter(x, jw_dims(3), NULL), JW_ERR_DTYPE, "c128");
+    assert_refused(jw_median_filter(x, jw_dims(29), NULL), JW_ERR_DTYPE, "c128");
+    assert_values(jw_real(jw_interpolate(x, 1, &nowhere, &nearest)), JW_F64, NAN);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -178,6 +187,7 @@ int main(void)
         CASE(bad_arguments_are_named),
         CASE(a_resize_keeps_an_axis_of_length_minus_one),
         CASE(a_complex_signal_takes_any_fill),
+        CASE(a_complex_signal_has_no_median_and_can_be_nan),
     };
     return RUN_TESTS(tests);
 }

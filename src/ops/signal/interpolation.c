@@ -163,7 +163,7 @@ static jw_array interpolate(jw_array x, size_t n, const jw_array *coordinates,
     jw_array values = blended_from(&self, 0, JW_NONE);
     if (!takes_nearest(&self))
         return rounded_to(values, self.input->dtype);
-    return jw_where(is_lost, jw_full_like(values, is_float(self.input->dtype) ? NAN : 0), values);
+    return jw_where(is_lost, jw_full_like(values, is_inexact(self.input->dtype) ? NAN : 0), values);
 }
 
 jw_array jw_interpolate(jw_array x, size_t n, const jw_array *coordinates,

@@ -123,7 +123,8 @@ static jw_array filtered(picker *pick, jw_array x, jw_shape window,
 {
     const node *input = array_of(x);
     sweep plan;
-    if (!input || check_signal_rank(input, window.rank, "the window") != JW_OK ||
+    if (!input || check_real(input->dtype) != JW_OK ||
+        check_signal_rank(input, window.rank, "the window") != JW_OK ||
         plan_sweep(&plan, input, extents_of(&window), input->dtype, options) != JW_OK)
         return failure();
     if (count_of(extents_of(&plan.result)) == 0)
