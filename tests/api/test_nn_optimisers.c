@@ -172,6 +172,18 @@ TEST(clipping_takes_extreme_gradients)
     assert_int_equal(jw_status_of(huge), JW_ERR_ARG);
 }
 
+TEST(one_handle_in_two_roles_leaves_no_step_half_done)
+{
+    jw_array p[] = {VECTOR(JW_F32, 1, 2), VECTOR(JW_F32, 4, 8)};
+    assert_ok(jw_sgd_step(2, p, (jw_array[]){p[1], p[0]}, NULL, 0.5, NULL));
+    assert_values(p[0], JW_F32, -1, -2);
+    assert_values(p[1], JW_F32, 3.5, 7);
+    jw_array twice[] = {p[0], p[0]}, x = jw_eye(JW_F32, 2, 2, 0);
+    assert_refused(jw_batch_norm_training(x, twice, twice + 1, JW_NONE, JW_NONE, 0.1, 1e-5),
+                   JW_ERR_ARG, "one handle");
+    assert_values(twice[0], JW_F32, -1, -2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -180,6 +192,7 @@ int main(void)
         CASE(a_bad_step_changes_nothing),
         CASE(clipping_scales_all_gradients_alike),
         CASE(clipping_takes_extreme_gradients),
+        CASE(one_handle_in_two_roles_leaves_no_step_half_done),
     };
     return RUN_TESTS(tests);
 }

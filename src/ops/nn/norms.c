@@ -237,6 +237,8 @@ static jw_status check_training(const norm *self, const node *x, running_statist
                     name_shape(shape_of(x)).text);
     TRY(running.mean ? check_statistic(*running.mean, "the running mean", x) : JW_OK);
     TRY(running.variance ? check_statistic(*running.variance, "the running variance", x) : JW_OK);
+    if (running.mean && running.variance && running.mean->id == running.variance->id)
+        return fail(JW_ERR_ARG, "one handle is both the running mean and the running variance");
     return check_fraction(running.momentum, "the momentum");
 }
 

@@ -92,29 +92,43 @@ static jw_status check_optimiser(const optimiser *self)
     return check_distinct(self);
 }
 
-static jw_status train(const optimiser *self, size_t i)
+static jw_status train(const optimiser *self, size_t i, trainee *one)
 {
-    trainee one = {widen(self->parameters[i])};
-    TRY(check_results(1, &one.parameter));
-    jw_dtype working = jw_dtype_of(one.parameter);
-    one.gradient = as_dtype(self->gradients[i], working);
+    one->parameter = widen(self->parameters[i]);
+    TRY(check_results(1, &one->parameter));
+    jw_dtype working = jw_dtype_of(one->parameter);
+    one->gradient = as_dtype(self->gradients[i], working);
     for (int s = 0; s < self->state_count; s++) {
         jw_array old = self->states[s].of[i];
-        one.state[s] = old.id ? as_dtype(old, working) : jw_zeros_like(one.parameter);
+        one->state[s] = old.id ? as_dtype(old, working) : jw_zeros_like(one->parameter);
     }
-    self->advance(&one, self->tuning);
-    for (int s = 0; s < self->state_count; s++)
-        TRY(update(&self->states[s].of[i], one.state[s]));
-    return update(&self->parameters[i], one.parameter);
+    self->advance(one, self->tuning);
+    return check_results(1, &one->parameter);
+}
+
+/* No variable is set until all are read, since its handle may be a later gradient's too. */
+static jw_status train_all(const optimiser *self, trainee *all)
+{
+    for (size_t i = 0; i < self->count; i++)
+        TRY(train(self, i, &all[i]));
+    for (size_t i = 0; i < self->count; i++) {
+        for (int s = 0; s < self->state_count; s++)
+            TRY(update(&self->states[s].of[i], all[i].state[s]));
+        TRY(update(&self->parameters[i], all[i].parameter));
+    }
+    return JW_OK;
 }
 
 static jw_status take_step(const optimiser *self)
 {
-    jw_status status = check_optimiser(self);
+    TRY(check_optimiser(self));
+    trainee *all = calloc(self->count + 1, sizeof *all);
+    if (!all)
+        return fail_no_memory();
     bool was_paused = set_paused(true);
-    for (size_t i = 0; i < self->count && status == JW_OK; i++)
-        status = train(self, i);
+    jw_status status = train_all(self, all);
     set_paused(was_paused);
+    free(all);
     return status;
 }
 
