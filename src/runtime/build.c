@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "jit/plan/claim.h"
 #include "runtime/caller.h"
 #include "runtime/layout.h"
 
@@ -237,10 +238,23 @@ jw_shape permuted_shape(extents shape, u64 order)
     return result;
 }
 
+static bool is_undone_by(const node *x, u64 order)
+{
+    bool is_undone = !is_claimed(x) && x->kind == NODE_PERMUTE && x->op == 0;
+    for (u64 axis = 0; is_undone && axis < x->rank; axis++)
+        is_undone = (x->order >> 8 * (order >> 8 * axis & 7) & 7) == axis;
+    return is_undone;
+}
+
+/* Updates through a transposed view follow each other directly, and so can work in place. */
 node *permuted(node *x, u64 order)
 {
     if (!x)
         return NULL;
+    if (is_undone_by(x, order)) {
+        node_pin(x->input[0]);
+        return temporary(x->input[0]);
+    }
     jw_shape shape = permuted_shape(shape_of(x), order);
     return make((derivation){.kind = NODE_PERMUTE, .order = order}, x->dtype, extents_of(&shape), x,
                 NULL, NULL);

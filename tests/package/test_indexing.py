@@ -227,3 +227,15 @@ def test_a_view_keeps_its_layout_when_its_array_is_gone():
         return v
 
     assert_same(run(jw), run(np))
+
+
+def test_writes_through_a_transpose_cost_their_slices():
+    theirs = np.arange(96.0 * 96).reshape(96, 96)
+    ours = jw.asarray(theirs)
+    before = jw.counter("launches")
+    for columns in theirs.T, ours.T:
+        for i in range(24):
+            columns[i] = i
+    del columns
+    assert_same(ours, theirs)
+    assert jw.counter("launches") - before <= 12
