@@ -629,7 +629,8 @@ typedef jw_status jw_gradient_rule(const jw_array *inputs, const jw_array *outpu
                                    const jw_array *cotangents, jw_array *gradients, void *context);
 
 /* Replaces each of `outputs` with a new handle, whose gradient reaches the inputs by the rule
- * alone, however it was computed. The context must last until the gradient scope ends. */
+ * alone, however it was computed. None may be a weak scalar. The context must last until the
+ * gradient scope ends. */
 jw_status jw_custom_gradient(jw_gradient_rule *rule, void *context, size_t n_inputs,
                              const jw_array *inputs, size_t n_outputs, jw_array *outputs);
 

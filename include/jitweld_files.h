@@ -21,7 +21,7 @@ typedef enum {
     JW_FORMAT_NPZ,         /* .npz */
     JW_FORMAT_SAFETENSORS, /* .safetensors */
     JW_FORMAT_CSV,         /* .csv, .tsv, .txt, and text of any other name; it loads gzipped too */
-    JW_FORMAT_IDX,         /* any other file, plain or gzipped; it cannot be saved */
+    JW_FORMAT_IDX,         /* known by its first bytes, plain or gzipped; it cannot be saved */
     JW_FORMAT_SHARDS,      /* .json, the index of a sharded safetensors model; it cannot be saved */
     JW_FORMAT_PNG,         /* .png */
     JW_FORMAT_JPEG         /* .jpg, .jpeg */

@@ -60,7 +60,8 @@ jw_array jw_maximum_filter(jw_array x, jw_shape window, const jw_filter_options 
 
 /* ---- Interpolating and resizing ----------------------------------------------------------- */
 
-/* Results have the dtype of x: integers are rounded, and saturate. Bools take only the nearest. */
+/* Results have the dtype of x: integers are rounded, and saturate. Bools and complex numbers take
+ * only the nearest. */
 typedef enum {
     JW_INTERPOLATION_LINEAR = 0x600,
     JW_INTERPOLATION_NEAREST, /* a tie goes to the higher index */

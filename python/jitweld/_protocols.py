@@ -66,7 +66,9 @@ def run_ufunc(ufunc: np.ufunc, method: str, args: Any, kwargs: dict[str, Any]) -
     """NumPy's operators also come here. Its `+=` names an output, so that runs on the host."""
     ours = counterpart_of(ufunc)
     if method == "at" and isinstance(args[0], Array):
-        return vars(ours)["at"](*args) if hasattr(ours, "at") else NotImplemented
+        if not hasattr(ours, "at"):
+            raise TypeError(f"{ufunc.__name__}.at: only add, minimum and maximum update our arrays")
+        return vars(ours)["at"](*args)
     if ours and method == "__call__" and not kwargs:
         return ours(*args)
     return on_the_host(ufunc if method == "__call__" else getattr(ufunc, method), args, kwargs)

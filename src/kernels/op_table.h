@@ -5,7 +5,7 @@
  *
  * takes  ANY       every dtype
  *        NUMBERS   all but bool
- *        FLOATS    floats; integers and bool are promoted to f32
+ *        FLOATS    floats; integers and bool are promoted to the default float
  *        INTEGERS  integers only
  *        BITS      integers and bool
  *        RAW       any dtype, as the unsigned integer of its width

@@ -23,6 +23,7 @@ MISTAKES = [
     ("class Mine(jw.Array): pass", TypeError, "subclassed"),
     ("jw.random.default_rng().normal(x, 1, 1)", ValueError, "broadcast"),
     ("jw.random.normal(0, -1)", ValueError, "negative"),
+    ("np.multiply.at(x, [0], 2)", TypeError, "multiply.at: only add, minimum and maximum"),
     ("jw.random.default_rng(0.5)", TypeError, "integer"),
     ("jw.random.permutation(x, 2)", np.exceptions.AxisError, "2"),
     ("x[jw.arange(9) + 0].tolist()", IndexError, "in indexing"),
@@ -101,7 +102,7 @@ MISTAKES = [
 def test_a_mistake_raises_once_and_prints_nothing(text, kind, phrase, capfd, counted):
     x = jw.ones((2, 3))
     with pytest.raises(kind, match=re.escape(phrase)) as caught:
-        exec(text, {"jw": jw, "x": x})
+        exec(text, {"jw": jw, "np": np, "x": x})
     assert "load" in text or not re.search(r"jw_|JW_|\b[fiu](8|16|32|64)\b", str(caught.value))
     assert float(x.sum()) == 6
     assert capfd.readouterr() == ("", "")
