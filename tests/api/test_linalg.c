@@ -224,8 +224,8 @@ TEST(the_gradient_of_a_singular_determinant_is_its_cofactors)
     jw_scope scope = jw_begin_grad();
     assert_close(gradient_of(jw_det(x), x), download(MATRIX(2, 6, -3, -2, 1)), 1e-14);
     assert_close(gradient_of(jw_det(zeros), zeros), download(zeros), 1e-14);
-    x = jw_from_diagonal(VECTOR(JW_F32, 0x1p13, 0x1p-13, 0), 0);
-    assert_close(gradient_of(jw_det(x), x), download(jw_from_diagonal(VECTOR(JW_F32, 0, 0, 1), 0)),
+    x = jw_cast(MATRIX(2, 0x1p-54, 1, 0, 0), JW_F32);
+    assert_close(gradient_of(jw_det(x), x), download(jw_cast(MATRIX(2, 0, 0, -1, 0), JW_F32)),
                  1e-6);
     jw_end(scope);
 }
@@ -301,12 +301,13 @@ TEST(a_thread_with_a_small_stack_can_factorise)
 
 TEST(norms_of_low_orders_stay_in_range)
 {
-    jw_array x = VECTOR(JW_F32, 1, 0x1p-100), y = VECTOR(JW_F32, 0x1p100, 0x1p-100);
+    jw_array x = VECTOR(JW_F32, 0x1p60, 0x1p-100), y = VECTOR(JW_F32, 0x1p100, 0x1p-100);
     jw_array tiny = jw_full(JW_F32, jw_dims(4), 0x1p-100);
     assert_near(jw_item(jw_vector_norm(tiny, JW_ALL, 0x1p-6)), 0x1p28, 0x1p8);
+    assert_near(jw_item(jw_vector_norm(x, JW_ALL, 0x1p-5)) / 0x1p60, pow(1 + 0x1p-5, 32), 1e-6);
     jw_scope scope = jw_begin_grad();
     assert_close(gradient_of(jw_vector_norm(x, JW_ALL, 0.5), x),
-                 download(VECTOR(JW_F32, 1, 0x1p50)), 1e-6);
+                 download(VECTOR(JW_F32, 1, 0x1p80)), 1e-6);
     assert_close(gradient_of(jw_vector_norm(y, JW_ALL, -2), y), download(VECTOR(JW_F32, 0, 1)),
                  1e-6);
     jw_end(scope);

@@ -42,16 +42,14 @@ static jw_array times_inverse(const jw_array *operands, jw_array multiplier)
 
 static jw_array determinant(const jw_array *operands);
 
-/* The gradient is a polynomial in the pivots, so a pivot of zero may give way to one that is
- * negligible beside the least of the others, and beside the matrix if there are none. */
+/* The gradient is a polynomial in the pivots, so a pivot of zero may give way to a negligible one.
+ */
 static jw_array without_zero_pivots(jw_array factors)
 {
     i64 order = jw_dim(factors, -1);
-    jw_axes matrix = jw_along_keep(-2, -1);
+    jw_array size = jw_max(jw_abs(jw_triu(factors, 0)), jw_along_keep(-2, -1));
+    jw_array negligible = jw_mul(jw_where(size, size, 1), jw_finfo(jw_dtype_of(size)).eps);
     jw_array is_pivot = as_dtype(identity_beside(array_of(factors), order, order), JW_BOOL);
-    jw_array sizes = jw_abs(jw_triu(factors, 0)), greatest = jw_max(sizes, matrix);
-    jw_array least = jw_min(jw_where(jw_logical_and(is_pivot, sizes), sizes, greatest), matrix);
-    jw_array negligible = jw_mul(jw_where(least, least, 1), jw_finfo(jw_dtype_of(least)).eps);
     return jw_where(jw_logical_and(is_pivot, jw_eq(factors, 0)), negligible, factors);
 }
 

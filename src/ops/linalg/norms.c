@@ -28,27 +28,33 @@ static jw_array euclidean_norm(jw_array x, axis_set axes)
     return jw_div(root_of_squares(jw_mul(x, scale), axes), scale);
 }
 
-/* Dividing by the magnitude that dominates keeps the powers in range. The root of a low order is
- * a high power, which needs the range of f64. */
+/* Below the second order, a ratio that f32 cannot hold may have a power that it can. */
+static jw_array magnitudes_for(jw_array x, double order)
+{
+    return order < 2 ? as_dtype(jw_abs(x), JW_F64) : jw_abs(x);
+}
+
+/* Dividing by the magnitude that dominates keeps the powers in range. */
 static jw_array power_norm(jw_array x, axis_set axes, double order)
 {
-    jw_array sizes = jw_abs(x);
+    jw_array sizes = magnitudes_for(x, order);
     jw_array extreme = fold(order > 0 ? OP_fold_maximum : OP_fold_minimum, sizes, axes, true);
     jw_array sum = fold(OP_fold_add, jw_pow(jw_div(sizes, extreme), order), axes, true);
     jw_array is_ordinary = jw_logical_and(extreme, jw_isfinite(extreme));
-    jw_array root = jw_pow(fabs(order) < 1 ? as_dtype(sum, JW_F64) : sum, 1 / order);
-    return jw_where(is_ordinary, as_dtype(jw_mul(extreme, root), jw_dtype_of(sum)), extreme);
+    jw_array norm = jw_where(is_ordinary, jw_mul(extreme, jw_pow(sum, 1 / order)), extreme);
+    return as_dtype(norm, part_dtype(jw_dtype_of(x)));
 }
 
 /* The root is not differentiable at zero, and neither is an element's power if the order is low. */
 static jw_array through_norm(const operation *s, int which, jw_array g)
 {
-    jw_array x = s->operands[which], is_zero = jw_eq(s->y, 0);
-    jw_array ratio = jw_div(x, jw_where(is_zero, 1, s->y));
-    if (s->how.scale != 2)
-        ratio =
-            jw_mul(jw_sign(x), jw_pow(jw_where(jw_eq(x, 0), 1, jw_abs(ratio)), s->how.scale - 1));
-    return jw_where(is_zero, 0, jw_mul(g, ratio));
+    double order = s->how.scale;
+    jw_array x = s->operands[which], is_zero = jw_eq(s->y, 0), norm = jw_where(is_zero, 1, s->y);
+    if (order == 2)
+        return jw_where(is_zero, 0, jw_mul(g, jw_div(x, norm)));
+    jw_array ratio = jw_where(jw_eq(x, 0), 1, jw_div(magnitudes_for(x, order), norm));
+    jw_array slope = as_dtype(jw_pow(ratio, order - 1), jw_dtype_of(norm));
+    return jw_where(is_zero, 0, jw_mul(g, jw_mul(jw_sign(x), slope)));
 }
 
 static jw_array norm_along(jw_array x, axis_set axes, double order)
