@@ -117,6 +117,18 @@ TEST(the_gradient_of_lgamma_has_the_same_bits_on_every_tier)
     }
 }
 
+TEST(the_least_subnormal_is_its_own_log1p_and_asinh)
+{
+    const jw_dtype types[] = {JW_F32, JW_F64};
+    if (on_gpu()) /* whose library promises only an ulp or more */
+        skip();
+    for (size_t i = 0; i < COUNT(types); i++) {
+        tensor x = tensor_of(types[i], NUMBERS(ulp_at(types[i], 0), -ulp_at(types[i], 0)));
+        assert_same(jw_log1p(upload(x)), x);
+        assert_same(jw_asinh(upload(x)), x);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -128,6 +140,7 @@ int main(void)
         CASE(the_gradient_of_lgamma_keeps_its_digits_beside_its_root),
         CASE(the_gradient_of_lgamma_at_its_poles_and_ends),
         CASE(lgamma_has_further_derivatives),
+        CASE(the_least_subnormal_is_its_own_log1p_and_asinh),
     };
     return RUN_TESTS(tests);
 }

@@ -43,8 +43,9 @@
 #define EXPANDED(macro, ...) macro(__VA_ARGS__)
 #define SLEEF(type, name) EXPANDED(SLEEF_WITHIN, EXPANDED(SECOND, BOUND_##name, u10, ), type, name)
 
-/* These overflow in SLEEF before their results do, so libm has the last word on their extremes. */
-#define OVERFLOWS_EARLY(op)                                                      \
+/* In SLEEF these leave the range before their results do, so libm has the last word on their
+ * extremes. */
+#define LEAVES_RANGE_EARLY(op)                                                   \
     ((op) == OP_pow || (op) == OP_log1p || (op) == OP_sinh || (op) == OP_cosh || \
      (op) == OP_asinh || (op) == OP_acosh)
 
@@ -63,8 +64,8 @@
             if ((arity) > 1)                                                     \
                 memcpy(&b, (const char *)y + at, VECTOR_BYTES);                  \
             __auto_type result = SLEEF(type, name) OPERANDS_##arity;             \
-            for (int l = 0; OVERFLOWS_EARLY(OP_##name) && l < LANES; l++)        \
-                if (!isfinite(result[l]))                                        \
+            for (int l = 0; LEAVES_RANGE_EARLY(OP_##name) && l < LANES; l++)     \
+                if (!isfinite(result[l]) || (result[l] == 0 && a[l] != 0))       \
                     result[l] = LIBM_##type(name) LANE_##arity;                  \
             memcpy((char *)x + at, &result, VECTOR_BYTES);                       \
         }                                                                        \
