@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "parts.hpp"
 
@@ -98,23 +99,27 @@ template <Binary function> PyObject *binary(PyObject *left, PyObject *right)
     return as_slot([=] { return apply(function, left, right); });
 }
 
-nb::object as_float_if_integer(nb::handle operand)
+bool is_integer(nb::handle operand)
 {
-    bool is_integer =
-        !Array::of(operand) && PyIndex_Check(operand.ptr()) && !PySequence_Check(operand.ptr());
-    return is_integer ? nb::float_(operand) : nb::borrow(operand);
+    return !Array::of(operand) && PyIndex_Check(operand.ptr()) && !PySequence_Check(operand.ptr());
 }
 
-/* An integer that the other's dtype cannot hold compares as its float does. */
+nb::object infinity_like(nb::handle integer)
+{
+    return nb::float_(nb::borrow(integer) < nb::object(nb::int_(0)) ? -HUGE_VAL : HUGE_VAL);
+}
+
+/* An integer that the other's dtype cannot hold lies beyond all of its values. */
 template <class Comparison>
 nb::object compare_by(Comparison attempt, nb::handle left, nb::handle right)
 {
     try {
         return attempt(left, right);
     } catch (const nb::python_error &error) {
-        if (!error.matches(PyExc_OverflowError))
+        if (!error.matches(PyExc_OverflowError) || (!is_integer(left) && !is_integer(right)))
             throw;
-        return attempt(as_float_if_integer(left), as_float_if_integer(right));
+        return is_integer(right) ? attempt(left, infinity_like(right))
+                                 : attempt(infinity_like(left), right);
     }
 }
 

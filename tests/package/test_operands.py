@@ -34,6 +34,14 @@ def test_an_integer_that_the_dtype_cannot_hold_compares(name, number):
         assert compare(number, ours).tolist() == RELATIONS[name](number, theirs).tolist()
 
 
+def test_an_integer_just_past_the_range_differs_from_its_end():
+    ends = jw.asarray([-(2**63), 2**63 - 1])
+    assert (ends == -(2**63) - 1).tolist() == (ends == 2**63).tolist() == [False, False]
+    assert not jw.equal(2**63 - 1, 2**63)
+    assert (ends < 10**400).tolist() == [True, True]
+    assert (jw.asarray([2.0**70, 2.0**71]) > 2**70).tolist() == [False, True]
+
+
 @pytest.mark.parametrize("xp", [jw, np])
 def test_an_array_gives_a_shape(xp):
     x = jw.zeros(4)
