@@ -71,8 +71,7 @@ INLINE void apply_mask(Scores &scores, const sight *seen, const Element *mask)
     scores.each([&](real_for<T> &score, int row, int column) {
         const sight &own = seen[row];
         const Element *line = mask + (own.end > 0 ? own.mask : 0);
-        score =
-            masked_by<T>(line[(i64)min(column, max(own.end - 1, 0)) * (i32)own.mask_step], score);
+        score = masked_by<T>(line[(i64)min(column, max(own.end - 1, 0)) * own.mask_step], score);
     });
 }
 
