@@ -111,10 +111,12 @@ typedef struct {
     jw_status (*follow_mark)(stream *self, const mark *leader);
     jw_status (*time_between)(const mark *from, const mark *to, time_kind kind, double *seconds);
 
-    /* Optional: launches kernels and calls, all at once if it can. The first use makes *recording;
-     * later ones pass the same work, with other addresses and scalars, and perhaps in another tier.
+    /* Optional: launches kernels and calls all at once, and sets *has_launched, or else launches
+     * none. The first use makes *recording; later ones pass the same work, with other addresses and
+     * scalars, and perhaps in another tier.
      */
-    jw_status (*replay)(stream *self, void **recording, const launch *work, u32 count);
+    jw_status (*replay)(stream *self, void **recording, const launch *work, u32 count,
+                        bool *has_launched);
     void (*forget)(void *recording);
 
     /* Without the lock. These may wait. */

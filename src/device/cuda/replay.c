@@ -3,7 +3,7 @@
  *
  * A kernel's node can also be patched, when its words change or its compiled code arrives. A call's
  * nodes cannot: a library made them, and at other addresses it may choose other kernels. A run
- * whose calls fit no graph launches its items one by one. */
+ * whose calls fit no graph is left to the caller. */
 #include "device/cuda/replay.h"
 
 #include <stdlib.h>
@@ -222,13 +222,6 @@ static jw_status patch(recorded_graph *self, const gpu *state, const launch *wor
     return JW_OK;
 }
 
-static jw_status launch_singly(stream *on, const launch *work, u32 count)
-{
-    for (const launch *each = work; each < work + count; each++)
-        TRY(each->enqueue ? each->enqueue(on, each->call) : cuda_launch(on, each));
-    return JW_OK;
-}
-
 static void clear_batch(recorded_batch *self)
 {
     for (int i = 0; i < KEPT_GRAPHS; i++)
@@ -247,18 +240,19 @@ static void start_afresh_once_compiled(recorded_batch *self, const launch *work,
     self->interprets = interprets;
 }
 
-jw_status cuda_replay(stream *self, void **recording, const launch *work, u32 count)
+jw_status cuda_replay(stream *self, void **recording, const launch *work, u32 count,
+                      bool *has_launched)
 {
     TRY(bind_gpu(self->device));
     if (!*recording && !(*recording = calloc(1, sizeof(recorded_batch))))
-        return launch_singly(self, work, count);
+        return JW_OK;
     recorded_batch *batch = *recording;
     start_afresh_once_compiled(batch, work, count);
     batch->runs++;
     graph_key key = key_of(self->device->state, work, count);
     recorded_graph *graph = graph_for(batch, key, self, work, count);
     if (!graph)
-        return launch_singly(self, work, count);
+        return JW_OK;
     batch->replays++;
     graph->key = key;
     graph->last_run = batch->runs;
@@ -266,6 +260,7 @@ jw_status cuda_replay(stream *self, void **recording, const launch *work, u32 co
         if (!work[i].enqueue)
             TRY(patch(graph, self->device->state, &work[i], i));
     CUDA(cuGraphLaunch, graph->executable, handle_of(self));
+    *has_launched = true;
     return JW_OK;
 }
 

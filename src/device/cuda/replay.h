@@ -3,5 +3,6 @@
 
 #include "device/device.h"
 
-jw_status cuda_replay(stream *self, void **recording, const launch *work, u32 count);
+jw_status cuda_replay(stream *self, void **recording, const launch *work, u32 count,
+                      bool *has_launched);
 void cuda_forget(void *recording);

@@ -98,6 +98,14 @@ jw_status enqueue_call(stream *on, const void *ready)
     return self->primitive->run(on, &self->work);
 }
 
+size_t bytes_lent_to(const ready_call *self)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < self->loans.count; i++)
+        bytes += self->loans.at[i]->size;
+    return bytes;
+}
+
 void finish_call(ready_call *self)
 {
     while (self->loans.count > 0)

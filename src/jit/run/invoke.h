@@ -32,4 +32,5 @@ jw_status prepare_call(ready_call *self, const plan *steps, const plan_step *ste
                        const trace *traced, buffer *const *buffers, supply *memory);
 
 jw_status enqueue_call(stream *on, const void *ready);
+size_t bytes_lent_to(const ready_call *self);
 void finish_call(ready_call *self);

@@ -11,6 +11,9 @@
 /* A graph costs about as much to launch as this many kernels, and far more to record. */
 enum { WORTH_REPLAYING = 4, RUNS_BEFORE_RECORDING = 4 };
 
+/* Calls that borrow more than this take far longer than their launches. */
+enum { MOST_LENT_TO_A_REPLAY = 4 * BATCH_BYTES };
+
 static node *node_at(runner *self, u32 entry) { return self->traced->entries.at[entry].node; }
 
 /* ---- Binding a step to buffers ---- */
@@ -40,7 +43,6 @@ static jw_status acquire(runner *self, const step_output *output)
         TRY(draw_from(&self->memory, bytes_of(node_at(self, output->entry)), made));
     else
         (*made = self->buffers.at[output->donor])->references++;
-    self->unsettled.at[self->unsettled.count++] = output->entry;
     if (output->undoable)
         TRY(make_patch(self, output));
     if (output->donor != NO_ENTRY)
@@ -71,6 +73,7 @@ static kernel *kernel_of(runner *self, const plan_step *step)
 static u64 *filled_words(runner *self, const plan_step *step)
 {
     u64 *words = &self->words.at[step->words.first];
+    memcpy(words, &self->plan->words.at[step->words.first], step->words.count * sizeof *words);
     EACH_OF (self->plan, step, relocations, hole)
         words[hole->word] += filling_for(self, step, hole);
     return words;
@@ -156,21 +159,25 @@ static void settle(runner *self, const plan_step *step)
     }
     EACH_OF (self->plan, step, releases, entry)
         let_go(self, *entry);
-    self->unsettled.count = 0;
+}
+
+/* Undoes the binding of a step that was not enqueued, however far that came. */
+static void unbind_step(runner *self, const plan_step *step, ready_call *room)
+{
+    EACH_OF (self->plan, step, outputs, output) {
+        if (self->buffers.at[output->entry])
+            let_go(self, output->entry);
+        drop_patch(self, output);
+    }
+    finish_call(room);
 }
 
 /* Every node that is not stored yet still has what it takes to compute it. */
 static void abandon(runner *self)
 {
-    while (self->unsettled.count > 0)
-        let_go(self, self->unsettled.at[--self->unsettled.count]);
     for (size_t i = 0; i < self->plan->releases.count; i++)
         if (self->buffers.at[self->plan->releases.at[i]])
             let_go(self, self->plan->releases.at[i]);
-    for (size_t i = 0; i < self->plan->outputs.count; i++)
-        drop_patch(self, &self->plan->outputs.at[i]);
-    for (int i = 0; i < MAX_REPLAYED; i++)
-        finish_call(&self->calls[i]);
 }
 
 /* ---- One by one, or all at once ---- */
@@ -207,43 +214,92 @@ static void suit_to_stream(launch *work, stream *on)
             can_go_backwards(work->form.skeleton) && !on->went_backwards;
 }
 
-static jw_status enqueue_alone(runner *self, const plan_step *step)
+static jw_status enqueue_alone(runner *self, const plan_step *step, const launch *work)
 {
     if (!step->program)
-        return enqueue_call(self->stream, self->calls);
+        return enqueue_call(self->stream, work->call);
     range_begin(step->program->name); /* which the interpreter's kernel does not tell */
-    jw_status status = self->stream->device->backend->launch(self->stream, self->launches);
+    jw_status status = self->stream->device->backend->launch(self->stream, work);
     range_end();
     return status;
 }
 
-/* The steps go as one graph if there is a recording. Otherwise there is just one. */
-static jw_status run_steps(runner *self, const plan_step *first, u32 count, recording *hot)
+/* Neighbouring steps that hold their buffers at the same time. */
+typedef struct {
+    const plan_step *first;
+    u32 count, enqueued;
+    moment bound_at;
+} convoy;
+
+/* They go as one graph if the recording has one for them. */
+static jw_status enqueue_convoy(runner *self, convoy *steps, recording *hot)
 {
-    const backend *engine = self->stream->device->backend;
-    moment bound_at = present_moment;
-    for (u32 i = 0; i < count; i++)
-        TRY(bind_step(self, first + i, &self->calls[i], &self->launches[i]));
-    begin_launching(self);
-    for (u32 i = 0; i < count; i++)
+    bool has_replayed = false;
+    for (u32 i = 0; i < steps->count; i++)
         suit_to_stream(&self->launches[i], self->stream);
-    jw_status status = hot ? engine->replay(self->stream, &hot->state, self->launches, count)
-                           : enqueue_alone(self, first);
-    TRY(end_launching(self, status));
-    own_counters()->launches += count;
-    for (u32 i = 0; i < count; i++) {
-        if (present_moment != bound_at)
-            note_uses_again(self, first + i, &self->calls[i]);
-        if (first[i].program)
-            kernel_was_launched(kernel_of(self, first + i), &self->launches[i]);
-        finish_call(&self->calls[i]);
-        settle(self, first + i);
-    }
+    if (hot)
+        TRY(self->stream->device->backend->replay(self->stream, &hot->state, self->launches,
+                                                  steps->count, &has_replayed));
+    for (; steps->enqueued < steps->count; steps->enqueued++)
+        if (!has_replayed)
+            TRY(enqueue_alone(self, steps->first + steps->enqueued,
+                              &self->launches[steps->enqueued]));
     return JW_OK;
 }
 
-/* A replay holds all its outputs at once, and about as much again in loans. Single launches need
- * less, and a loop that fits the limit with those must not fail on becoming hot. */
+static void unbind_the_rest(runner *self, const convoy *steps)
+{
+    for (u32 i = steps->enqueued; i < steps->count; i++)
+        unbind_step(self, steps->first + i, &self->calls[i]);
+}
+
+/* Those that were enqueued before a failure may overwrite their inputs, so they are settled too. */
+static jw_status send_convoy(runner *self, convoy *steps, recording *hot)
+{
+    begin_launching(self);
+    jw_status status = end_launching(self, enqueue_convoy(self, steps, hot));
+    unbind_the_rest(self, steps);
+    own_counters()->launches += steps->enqueued;
+    for (u32 i = 0; i < steps->enqueued; i++) {
+        const plan_step *step = steps->first + i;
+        if (present_moment != steps->bound_at)
+            note_uses_again(self, step, &self->calls[i]);
+        if (step->program)
+            kernel_was_launched(kernel_of(self, step), &self->launches[i]);
+        finish_call(&self->calls[i]);
+        settle(self, step);
+    }
+    return status;
+}
+
+static jw_status run_alone(runner *self, const plan_step *step)
+{
+    convoy one = {step, 1, .bound_at = present_moment};
+    jw_status status = bind_step(self, step, self->calls, self->launches);
+    if (status == JW_OK)
+        return send_convoy(self, &one, NULL);
+    unbind_the_rest(self, &one);
+    return status;
+}
+
+/* A replay holds all its outputs and loans at once. Single launches need less, and a loop that fits
+ * with those must not fail on becoming hot, so a failure here is no error. */
+static bool bind_together(runner *self, const convoy *steps)
+{
+    size_t lent = 0;
+    bool is_bound = true;
+    error_mute();
+    for (u32 i = 0; is_bound && i < steps->count; i++)
+        is_bound =
+            bind_step(self, steps->first + i, &self->calls[i], &self->launches[i]) == JW_OK &&
+            (lent += bytes_lent_to(&self->calls[i])) <= MOST_LENT_TO_A_REPLAY;
+    error_unmute();
+    if (!is_bound)
+        unbind_the_rest(self, steps);
+    return is_bound;
+}
+
+/* Close to the limit, a replay would crowd out what the program allocates next. */
 static bool has_room_to_replay(runner *self)
 {
     size_t busy = self->stream->device->pools[JW_POOL_DEVICE].busy_bytes;
@@ -255,7 +311,7 @@ static bool has_room_to_replay(runner *self)
 typedef struct {
     recording recording; /* first, since the plan frees the whole by it */
     u64 runs;
-    size_t most_requests;
+    bool is_too_large; /* to hold all its memory at once */
     buffer *usual[];
 } habits;
 
@@ -269,7 +325,7 @@ static habits *new_habits(runner *self, step_batch *batch)
     habits *fresh = calloc(1, sizeof *fresh + requests * sizeof(buffer *));
     if (!fresh)
         return NULL;
-    *fresh = (habits){{self->stream, .next = batch->recordings}, .most_requests = requests};
+    *fresh = (habits){{self->stream, .next = batch->recordings}};
     batch->recordings = &fresh->recording;
     return fresh;
 }
@@ -290,11 +346,17 @@ static jw_status run_batch(runner *self, step_batch *batch)
     const plan_step *first = &self->plan->steps.at[batch->steps.first];
     habits *past = habits_of(self, batch);
     bool is_hot = past && ++past->runs >= RUNS_BEFORE_RECORDING;
-    self->memory = (supply){self->stream, is_hot ? past->usual : NULL};
-    if (is_hot && batch->steps.count >= WORTH_REPLAYING && has_room_to_replay(self))
-        return run_steps(self, first, batch->steps.count, &past->recording);
+    supply memory = self->memory = (supply){self->stream, is_hot ? past->usual : NULL};
+    if (is_hot && batch->steps.count >= WORTH_REPLAYING && !past->is_too_large &&
+        has_room_to_replay(self)) {
+        convoy all = {first, batch->steps.count, .bound_at = present_moment};
+        if (bind_together(self, &all))
+            return send_convoy(self, &all, &past->recording);
+        past->is_too_large = true;
+        self->memory = memory;
+    }
     for (u32 i = 0; i < batch->steps.count; i++)
-        TRY(run_steps(self, first + i, 1, NULL));
+        TRY(run_alone(self, first + i));
     return JW_OK;
 }
 
@@ -310,7 +372,6 @@ static jw_status begin_lap(runner *self)
 jw_status run_plan(runner *self, const plan *steps, trace *traced, stream *on)
 {
     if (!RESERVE(self->buffers, traced->entries.count) ||
-        !RESERVE(self->unsettled, steps->outputs.count) ||
         !RESERVE(self->patches, steps->outputs.count) ||
         !RESERVE(self->words, steps->words.count + MAX_WORDS))
         return JW_ERR_MEMORY;
@@ -318,8 +379,6 @@ jw_status run_plan(runner *self, const plan *steps, trace *traced, stream *on)
     self->plan = steps;
     self->traced = traced;
     self->stream = on;
-    if (steps->words.count > 0)
-        memcpy(self->words.at, steps->words.at, steps->words.count * sizeof *self->words.at);
     for (u32 entry = 0; entry < traced->entries.count; entry++) {
         node *value = node_at(self, entry);
         node_mark_computed(value);

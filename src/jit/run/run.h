@@ -11,7 +11,6 @@ typedef struct {
     supply memory;
     bool launches_aside;
     VECTOR(buffer *) buffers; /* by entry; the run holds an output's until its step is settled */
-    VECTOR(u32) unsettled;    /* those outputs, as entries */
     VECTOR(node *) patches;   /* by output, until then; see node_revert */
     VECTOR(u64) words;        /* the plan's, filled in */
     ready_call calls[MAX_REPLAYED];
