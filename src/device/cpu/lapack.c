@@ -14,10 +14,11 @@
 /* ---- Loading ---- */
 
 /* X(name for reals, name for complex numbers), without the letter of the type. */
-#define LAPACK_CALLS(X)                                                                           \
-    X(getrf, getrf)                                                                               \
-    X(getrf2, getrf2) X(potrf, potrf) X(trsv, trsv) X(trsm, trsm) X(geqrf, geqrf) X(orgqr, ungqr) \
-        X(syevd, heevd) X(gesdd, gesdd) X(geev, geev)
+/* clang-format off */
+#define LAPACK_CALLS(X) \
+    X(getrf, getrf) X(getrf2, getrf2) X(potrf, potrf) X(trsv, trsv) X(trsm, trsm) \
+    X(geqrf, geqrf) X(orgqr, ungqr) X(syevd, heevd) X(gesdd, gesdd) X(geev, geev)
+/* clang-format on */
 
 #define AS_NUMBER(name, unused) CALL_##name,
 typedef enum { LAPACK_CALLS(AS_NUMBER) CALL_COUNT } lapack_call;
