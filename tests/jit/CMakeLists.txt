@@ -27,6 +27,11 @@ target_link_options(test_jit_allocations PRIVATE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=aligned_alloc)
 run_on_every_device_and_tier(jit_allocations)
 
+add_unit_test(jit_guarded_allocations test_guarded_allocations.c)
+target_link_libraries(test_jit_guarded_allocations PRIVATE jit_support)
+target_link_options(test_jit_guarded_allocations PRIVATE LINKER:--wrap=posix_memalign,--wrap=free)
+set_tests_properties(jit_guarded_allocations PROPERTIES ENVIRONMENT "JITWELD_DEVICE=cpu;JITWELD_JIT=off")
+
 add_library(trials OBJECT trials.c)
 target_link_libraries(trials PUBLIC jit_support)
 target_link_options(trials PUBLIC LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray

@@ -307,12 +307,20 @@ static jw_status cpu_copy(stream *self, void *to, const void *from, size_t bytes
 
 /* ---- Memory ---- */
 
+/* OpenBLAS 0.3.21 reads the element after the end of a complex matrix's row. That lies past the
+ * matrix, by less than its shorter side. A build for AddressSanitizer wants no such slack. */
+#ifndef LAPACK_SLACK
+#define LAPACK_SLACK 4 /* times the root of a block's bytes, rounded up */
+#endif
+
 static void *cpu_allocate(struct device *self, jw_pool kind, size_t bytes)
 {
     const size_t huge_page = (size_t)2 << 20;
     void *memory;
     (void)self, (void)kind;
-    if (posix_memalign(&memory, bytes >= 2 * huge_page ? huge_page : 64, bytes) != 0)
+    size_t slack = (size_t)LAPACK_SLACK << (65 - __builtin_clzl(bytes | 1)) / 2;
+    size_t alignment = bytes >= 2 * huge_page ? huge_page : 64;
+    if (posix_memalign(&memory, alignment, bytes + slack) != 0)
         return NULL;
     if (bytes >= 2 * huge_page)
         madvise(memory, bytes, MADV_HUGEPAGE);

@@ -102,7 +102,8 @@ typedef struct problem {
 
 static void read_matrix(const problem *self, matrix *each)
 {
-    each->copy = allocate((size_t)(each->rows * each->columns + 1) * sizeof *each->copy);
+    int columns = each->columns + 1; /* OpenBLAS may read one more than there are */
+    each->copy = allocate((size_t)(each->rows * columns + 1) * sizeof *each->copy);
     if (!each->origin)
         return;
     RULE(each->pitch >= each->rows, "a leading dimension of %d is too small for %d", each->pitch,
