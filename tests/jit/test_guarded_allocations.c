@@ -1,6 +1,7 @@
 /* The linker sends the CPU's buffers here, where each ends at a page that cannot be read. */
 #include <jitweld_linalg.h>
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -15,7 +16,7 @@ int __wrap_posix_memalign(void **made, size_t alignment, size_t size);
 int __wrap_posix_memalign(void **made, size_t alignment, size_t size)
 {
     size_t page = (size_t)getpagesize(), whole = (size + page - 1) / page * page;
-    char *first = arena + (used += whole + page) - whole - page;
+    char *first = arena + atomic_fetch_add(&used, whole + page);
     *made = first + (whole - size) / alignment * alignment;
     return mprotect(first, whole, PROT_READ | PROT_WRITE);
 }
