@@ -308,6 +308,9 @@ TEST(norms_of_low_orders_stay_in_range)
     jw_scope scope = jw_begin_grad();
     assert_close(gradient_of(jw_vector_norm(x, JW_ALL, 0.5), x),
                  download(VECTOR(JW_F32, 1, 0x1p80)), 1e-6);
+    x = VECTOR(JW_F32, 1, 0x1p-100);
+    assert_close(gradient_of(jw_vector_norm(x, JW_ALL, 0.5), x),
+                 download(VECTOR(JW_F32, 1, 0x1p50)), 1e-6);
     assert_close(gradient_of(jw_vector_norm(y, JW_ALL, -2), y), download(VECTOR(JW_F32, 0, 1)),
                  1e-6);
     jw_end(scope);
