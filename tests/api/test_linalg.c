@@ -224,9 +224,24 @@ TEST(the_gradient_of_a_singular_determinant_is_its_cofactors)
     jw_scope scope = jw_begin_grad();
     assert_close(gradient_of(jw_det(x), x), download(MATRIX(2, 6, -3, -2, 1)), 1e-14);
     assert_close(gradient_of(jw_det(zeros), zeros), download(zeros), 1e-14);
+    x = jw_from_diagonal(VECTOR(JW_F32, 0x1p13, 0x1p-13, 0), 0);
+    assert_close(gradient_of(jw_det(x), x), download(jw_from_diagonal(VECTOR(JW_F32, 0, 0, 1), 0)),
+                 1e-6);
+    x = jw_from_diagonal(VECTOR(JW_F32, 1e25, 0), 0);
+    assert_close(gradient_of(jw_det(x), x), download(jw_from_diagonal(VECTOR(JW_F32, 0, 1e25), 0)),
+                 1e-6);
     x = jw_cast(MATRIX(2, 0x1p-54, 1, 0, 0), JW_F32);
     assert_close(gradient_of(jw_det(x), x), download(jw_cast(MATRIX(2, 0, 0, -1, 0), JW_F32)),
                  1e-6);
+    jw_end(scope);
+}
+
+TEST(a_singular_determinant_has_no_finite_second_derivative)
+{
+    jw_array x = MATRIX(2, 1, 2, 3, 6);
+    jw_scope scope = jw_begin_grad();
+    jw_array second = gradient_of(gradient_of(jw_det(x), x), x);
+    assert_false(jw_item(jw_any(jw_isfinite(second), JW_ALL)));
     jw_end(scope);
 }
 
@@ -343,6 +358,7 @@ int main(void)
         CASE(spectra_have_gradients),
         CASE(norms_of_zero_have_gradients_of_zero),
         CASE(the_gradient_of_a_singular_determinant_is_its_cofactors),
+        CASE(a_singular_determinant_has_no_finite_second_derivative),
         CASE(what_has_no_gradient_says_so),
         CASE(a_loop_of_solves_settles_and_still_reports_failures),
         CASE(a_thread_with_a_small_stack_can_factorise),

@@ -52,6 +52,15 @@ def definite(shape, dtype, kind="random"):
     return ((u * values[..., None, :]) @ adjoint(u)).astype(dtype)
 
 
+def cofactors(x):
+    """By their definition, of whole numbers."""
+    found = np.empty_like(wide(x))
+    for i, j in np.ndindex(x.shape[1:]):
+        minors = np.delete(np.delete(wide(x), i, 1), j, 2)
+        found[:, i, j] = (-1) ** (i + j) * np.round(np.linalg.det(minors))
+    return found
+
+
 def given(values):
     """In some layout."""
     layout = layouts.KEEPING_VALUES[rng.integers(len(layouts.KEEPING_VALUES))]
@@ -412,6 +421,21 @@ class ComplexGradients(TestCase):
         }.items():
             with self.subTest(name):
                 self.check(function, *shapes)
+
+    def test_the_gradient_of_a_determinant_is_its_cofactors_at_any_rank(self):
+        for dtype, (order, count) in itertools.product(DTYPES, [(2, 40), (5, 200), (10, 40)]):
+            shape = (count, order, order)
+            x = np.round(normal(shape, dtype) * 2)
+            x[::2] = np.triu(x[::2], 1) + x[::2] * np.eye(order) * (rng.random(shape)[::2] < 0.7)
+            x[1::4, :, order // 2] = 0
+            x = x[:, rng.permutation(order)]
+            with self.subTest(dtype=dtype, order=order), scope(gradients=True):
+                matrices, found, expected = upload(x), (Array * 1)(), cofactors(x).conj()
+                ones = upload(np.ones(count, dtype))
+                jw.vjp(1, [jw.det(matrices)], [ones], 1, [matrices], found)
+                size = np.abs(expected).max((1, 2), keepdims=True) + 1
+                error = np.abs(download(found[0]) - expected) / size
+                self.assertLess(error.max(), 1e3 * np.finfo(dtype).eps)
 
 
 if __name__ == "__main__":

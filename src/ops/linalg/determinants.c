@@ -29,47 +29,86 @@ static jw_array log_of(const jw_array *operands)
     return jw_sum(jw_log(jw_abs(jw_diagonal(operands[FACTORS], 0))), jw_along(-1));
 }
 
-/* Each gradient is the inverse's adjoint, times a number for each matrix. */
-static jw_array times_inverse(const jw_array *operands, jw_array multiplier)
+/* The product is exact for small integers, but may leave the range on its way. */
+static jw_array value_of(const jw_array *operands)
 {
-    i64 order = jw_dim(operands[MATRIX], -1);
-    factored by = {operands[MATRIX], operands[FACTORS], operands[ROWS]};
-    jw_array inverse = solve_factored(by, identity_beside(array_of(by.a), order, order), true);
-    return jw_mul(jw_expand_dims(jw_expand_dims(multiplier, -1), -1), inverse);
+    jw_array product = signed_product(operands, jw_diagonal(operands[FACTORS], 0));
+    jw_array is_in_range = jw_logical_and(jw_isfinite(product), jw_ne(product, 0));
+    return jw_where(is_in_range, product, jw_mul(sign_of(operands), jw_exp(log_of(operands))));
 }
 
-/* ---- jw_det ---- */
+static jw_array identity_for(const jw_array *operands)
+{
+    i64 order = jw_dim(operands[MATRIX], -1);
+    return identity_beside(array_of(operands[MATRIX]), order, order);
+}
+
+static jw_array for_each_matrix(jw_array numbers)
+{
+    return jw_expand_dims(jw_expand_dims(numbers, -1), -1);
+}
+
+/* ---- Cofactors ---- */
+
+/* The cofactors of U, over the product of its pivots that are not zero. `inverse` is that of U's
+ * transpose, with ones in the place of the zeros.
+ *
+ * If there are zeros, the cofactors have rank one at most. The last zero's column of `inverse` and
+ * the first zero's row are null vectors of U. Their outer product is scaled by the elements that
+ * link each zero to the next, of which one vanishes if U has lost more than one rank. */
+static jw_array scaled_cofactors(jw_array inverse, jw_array pivots)
+{
+    jw_array is_zero = jw_cast(jw_eq(pivots, 0), JW_I32);
+    jw_array number = jw_mul(jw_cumsum(is_zero, -1), is_zero); /* among the zeros, from 1 */
+    jw_array of_row = jw_expand_dims(number, -1), of_column = jw_expand_dims(number, -2);
+    jw_array zeros = jw_max(of_row, jw_along_keep(-2));
+    jw_array is_link = jw_logical_and(of_column, jw_eq(of_row, jw_add(of_column, 1)));
+    jw_array links = jw_prod(jw_where(is_link, inverse, 1), jw_along_keep(-2, -1));
+    jw_array column = jw_sum(jw_where(jw_eq(of_column, zeros), inverse, 0), jw_along_keep(-1));
+    jw_array row = jw_sum(jw_where(jw_eq(of_row, 1), inverse, 0), jw_along_keep(-2));
+    return jw_where(zeros, jw_mul(jw_mul(links, column), row), inverse);
+}
 
 static jw_array determinant(const jw_array *operands);
 
-/* The gradient is a polynomial in the pivots, so a pivot of zero may give way to a negligible one.
- */
-static jw_array without_zero_pivots(jw_array factors)
+/* This divides by the determinant, so a singular matrix gets no finite number from it. */
+static jw_array through_cofactors(const operation *s, int which, jw_array g)
 {
-    i64 order = jw_dim(factors, -1);
-    jw_array size = jw_max(jw_abs(jw_triu(factors, 0)), jw_along_keep(-2, -1));
-    jw_array negligible = jw_mul(jw_where(size, size, 1), jw_finfo(jw_dtype_of(size)).eps);
-    jw_array is_pivot = as_dtype(identity_beside(array_of(factors), order, order), JW_BOOL);
-    return jw_where(jw_logical_and(is_pivot, jw_eq(factors, 0)), negligible, factors);
+    if (which != MATRIX)
+        return JW_NONE;
+    jw_array c = conjugated(s->y);
+    jw_array inverse = jw_div(c, for_each_matrix(conjugated(determinant(s->operands))));
+    return jw_sub(jw_mul(jw_sum(jw_mul(g, c), jw_along_keep(-2, -1)), inverse),
+                  jw_matmul(inverse, jw_matmul(jw_transpose(g), c)));
 }
+
+static jw_array cofactors(const jw_array *operands)
+{
+    static const gradient_rule rule = {through_cofactors,
+                                       {READS_SECOND | READS_FURTHER | READS_RESULT}};
+    jw_array identity = identity_for(operands), factors = operands[FACTORS];
+    jw_array regular = jw_where(jw_logical_and(identity, jw_eq(factors, 0)), 1, factors);
+    jw_array scale = value_of((jw_array[]){[FACTORS] = regular, [PARITY] = operands[PARITY]});
+    jw_array inverse = substitute(BY_LOWER, jw_transpose(regular), identity);
+    jw_array of_upper = scaled_cofactors(inverse, jw_diagonal(factors, 0));
+    jw_array of_both = substitute(BY_UPPER | UNIT_UPPER, jw_transpose(regular), of_upper);
+    return with_rule(jw_mul(for_each_matrix(scale), with_rows_put_back(of_both, operands[ROWS])),
+                     &rule, 0, OPERANDS, operands);
+}
+
+/* ---- jw_det ---- */
 
 static jw_array through_determinant(const operation *s, int which, jw_array g)
 {
     if (which != MATRIX || jw_size(s->operands[MATRIX]) == 0)
         return JW_NONE;
-    jw_array nearby[] = {s->operands[MATRIX], without_zero_pivots(s->operands[FACTORS]),
-                         s->operands[ROWS], s->operands[PARITY]};
-    return times_inverse(nearby, jw_mul(g, conjugated(determinant(nearby))));
+    return jw_mul(for_each_matrix(g), conjugated(cofactors(s->operands)));
 }
 
-/* The product is exact for small integers, but may leave the range on its way. */
 static jw_array determinant(const jw_array *operands)
 {
     static const gradient_rule rule = {through_determinant, {READS_SECOND | READS_FURTHER}};
-    jw_array product = signed_product(operands, jw_diagonal(operands[FACTORS], 0));
-    jw_array is_in_range = jw_logical_and(jw_isfinite(product), jw_ne(product, 0));
-    jw_array by_logs = jw_mul(sign_of(operands), jw_exp(log_of(operands)));
-    return with_rule(jw_where(is_in_range, product, by_logs), &rule, 0, OPERANDS, operands);
+    return with_rule(value_of(operands), &rule, 0, OPERANDS, operands);
 }
 
 jw_array jw_det(jw_array x)
@@ -81,6 +120,13 @@ jw_array jw_det(jw_array x)
 }
 
 /* ---- jw_slogdet ---- */
+
+/* Each gradient is the inverse's adjoint, times a number for each matrix. */
+static jw_array times_inverse(const jw_array *operands, jw_array multiplier)
+{
+    factored by = {operands[MATRIX], operands[FACTORS], operands[ROWS]};
+    return jw_mul(for_each_matrix(multiplier), solve_factored(by, identity_for(operands), true));
+}
 
 static jw_array through_log(const operation *s, int which, jw_array g)
 {

@@ -81,6 +81,9 @@ typedef struct {
     jw_array a, factors, rows;
 } factored;
 
+/* Undoes a factorisation's order of the rows. */
+jw_array with_rows_put_back(jw_array b, jw_array rows);
+
 /* Solves by the matrix or by its adjoint, with gradients for it and for b. */
 jw_array solve_factored(factored by, jw_array b, bool by_adjoint);
 

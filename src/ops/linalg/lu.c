@@ -12,13 +12,17 @@ static jw_array with_rows_taken(jw_array b, jw_array rows)
     return jw_take_along_axis(with_batch(b, batch), with_batch(rows, batch), -2);
 }
 
+jw_array with_rows_put_back(jw_array b, jw_array rows)
+{
+    return with_rows_taken(b, jw_argsort(rows, -2, JW_ASCENDING));
+}
+
 static jw_array apply_factors(factored by, jw_array b, bool by_adjoint)
 {
     const u32 both = BY_LOWER | BY_UPPER;
     if (!by_adjoint)
         return substitute(both | UNIT_LOWER, by.factors, with_rows_taken(b, by.rows));
-    jw_array places = jw_argsort(by.rows, -2, JW_ASCENDING);
-    return with_rows_taken(substitute(both | UNIT_UPPER, adjoint(by.factors), b), places);
+    return with_rows_put_back(substitute(both | UNIT_UPPER, adjoint(by.factors), b), by.rows);
 }
 
 enum { MATRIX, SIDES, FACTORS, ROWS, OPERANDS };
