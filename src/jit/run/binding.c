@@ -86,17 +86,6 @@ static u64 *filled_words(runner *self, const plan_step *step)
     return words;
 }
 
-/* A weak hash will do for a kernel, since a collision costs only patches. */
-static u64 hash_addresses(runner *self, const plan_step *step)
-{
-    u64 sum = 0;
-    EACH_OF (self->plan, step, reads, read)
-        sum = 31 * sum + (uintptr_t)self->buffers.at[*read]->memory;
-    EACH_OF (self->plan, step, outputs, output)
-        sum = 31 * sum + (uintptr_t)self->buffers.at[output->entry]->memory;
-    return sum;
-}
-
 jw_status bind_step(runner *self, const plan_step *step, ready_call *room, launch *work)
 {
     EACH_OF (self->plan, step, reads, read)
@@ -105,13 +94,25 @@ jw_status bind_step(runner *self, const plan_step *step, ready_call *room, launc
         TRY(acquire(self, output));
     if (step->program) {
         *work = kernel_work(kernel_of(self, step), filled_words(self, step));
-        work->addresses = hash_addresses(self, step);
     } else {
         TRY(prepare_call(room, self->plan, step, self->traced, self->buffers.at, &self->memory));
-        *work = (launch){.addresses = room->fingerprint, .enqueue = enqueue_call, .call = room};
+        *work = (launch){.enqueue = enqueue_call, .call = room};
     }
     work->after = step->after;
     return JW_OK;
+}
+
+/* A weak hash will do for a kernel, since a collision costs only patches. */
+u64 hash_addresses(runner *self, const plan_step *step, const ready_call *room)
+{
+    if (!step->program)
+        return room->fingerprint;
+    u64 sum = 0;
+    EACH_OF (self->plan, step, reads, read)
+        sum = 31 * sum + (uintptr_t)self->buffers.at[*read]->memory;
+    EACH_OF (self->plan, step, outputs, output)
+        sum = 31 * sum + (uintptr_t)self->buffers.at[output->entry]->memory;
+    return sum;
 }
 
 /* ---- After it is enqueued ---- */

@@ -22,8 +22,10 @@ jw_status begin_run(runner *self, const plan *steps, trace *traced, stream *on);
 /* Allocates the step's outputs, and fills in `work`. A call is made ready in `room`. */
 jw_status bind_step(runner *self, const plan_step *step, ready_call *room, launch *work);
 
-/* For a step that was enqueued: stores its outputs' nodes, and frees what it was the last to read.
- */
+/* Of a step that is bound. A replay finds its graph by these. */
+u64 hash_addresses(runner *self, const plan_step *step, const ready_call *room);
+
+/* For a step that was enqueued: stores its outputs, and frees what it was the last to read. */
 void settle_step(runner *self, const plan_step *step, ready_call *room, const launch *work,
                  moment bound_at);
 

@@ -72,6 +72,8 @@ static jw_status enqueue_convoy(runner *self, convoy *steps, recording *hot)
     bool has_replayed = false;
     for (u32 i = 0; i < steps->count; i++)
         suit_to_stream(&self->launches[i], self->stream);
+    for (u32 i = 0; hot && i < steps->count; i++)
+        self->launches[i].addresses = hash_addresses(self, steps->first + i, &self->calls[i]);
     if (hot)
         TRY(self->stream->device->backend->replay(self->stream, &hot->state, self->launches,
                                                   steps->count, &has_replayed));
@@ -141,7 +143,7 @@ static bool has_room_to_replay(runner *self)
 typedef struct {
     recording recording; /* first, since the plan frees the whole by it */
     u64 runs;
-    bool is_too_large; /* to hold all its memory at once */
+    u64 last_lacked_room; /* the run that could not hold all its memory at once, or 0 */
     buffer *usual[];
 } habits;
 
@@ -171,18 +173,21 @@ static habits *habits_of(runner *self, step_batch *batch)
     return found ? (habits *)found : new_habits(self, batch);
 }
 
+/* A lack of room may pass. One that lasts costs an attempt each time that the runs double. */
+static bool is_worth_trying(const habits *past) { return past->runs >= 2 * past->last_lacked_room; }
+
 static jw_status run_batch(runner *self, step_batch *batch)
 {
     const plan_step *first = &self->plan->steps.at[batch->steps.first];
     habits *past = habits_of(self, batch);
     bool is_hot = past && ++past->runs >= RUNS_BEFORE_RECORDING;
     supply memory = self->memory = (supply){self->stream, is_hot ? past->usual : NULL};
-    if (is_hot && batch->steps.count >= WORTH_REPLAYING && !past->is_too_large &&
+    if (is_hot && batch->steps.count >= WORTH_REPLAYING && is_worth_trying(past) &&
         has_room_to_replay(self)) {
         convoy all = {first, batch->steps.count, .bound_at = present_moment};
         if (bind_together(self, &all))
             return send_convoy(self, &all, &past->recording);
-        past->is_too_large = true;
+        past->last_lacked_room = past->runs;
         self->memory = memory;
     }
     for (u32 i = 0; i < batch->steps.count; i++)
