@@ -8,7 +8,7 @@
 
 #include "kernels/cursor.h"
 
-enum { BAND_TILE_ROWS = 16 };
+enum { BAND_TILE_ROWS = 8 };
 
 typedef struct {
     position top, left, bottom, right;
@@ -49,17 +49,20 @@ INLINE bool next_strip(cursor *at, band *whole)
     return next_tile(at, whole, whole->bottom - whole->top);
 }
 
-/* Between its tiles, a strip's totals wait on a shelf. */
+/* Between its tiles, a strip's totals wait on a shelf. Lanes count from the strip's address, since
+ * a position might wrap, and the compiler would then move them one by one. */
 INLINE void shelve(const cell *totals, cell *shelf, const cursor *at, const band *whole)
 {
+    shelf += at->left - whole->left;
     EACH_IN_PACK (l)
-        shelf[at->left - whole->left + (position)l] = totals[l];
+        shelf[l] = totals[l];
 }
 
 INLINE void unshelve(cell *totals, const cell *shelf, const cursor *at, const band *whole)
 {
+    shelf += at->left - whole->left;
     EACH_IN_PACK (l)
-        totals[l] = shelf[at->left - whole->left + (position)l];
+        totals[l] = shelf[l];
 }
 
 INLINE void unshelve_unless_first(cell *totals, const cell *shelf, const cursor *at,

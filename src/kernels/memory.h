@@ -217,7 +217,7 @@ INLINE void foresee(const cursor *at, const u64 *access, int layout, position fi
     offset ahead =
         (offset)(first +
                  (is_streaming(at->form) ? reach_row(access, layout, BAND_TILE_ROWS) : page));
-    __builtin_prefetch((const void *)(access[0] + (u64)ahead * (u64)element_size(layout)), 0, 2);
+    __builtin_prefetch((const void *)(access[0] + (u64)ahead * (u64)element_size(layout)), 0, 3);
 #else
     (void)at, (void)access, (void)layout, (void)first;
 #endif
