@@ -80,25 +80,30 @@ Parameter<Texts>::Parameter(nb::handle given)
 
 Parameter<jw_shape>::Parameter(nb::handle given) : value()
 {
-    bool is_one = is_one_length(given);
-    Integers lengths =
-        is_one ? Integers{Parameter<int64_t>(given).value} : Parameter<Integers>(given).value;
-    value = in_stay([&] { return jw_dims_n(lengths.size(), lengths.data()); });
+    if (is_one_length(given)) {
+        value = {1, {Parameter<int64_t>(given).value}};
+        return;
+    }
+    Integers lengths = Parameter<Integers>(given).value;
+    value = jw_dims_n(lengths.size(), lengths.data());
 }
 
 /* The second of the pair says whether the axes are kept. None, for all of them, cannot be. */
 Parameter<jw_axes>::Parameter(nb::handle given) : value(jw_all_axes())
 {
     nb::object named = given[0];
-    std::vector<int> axes;
     if (named.is_none())
         return;
-    if (!PyTuple_Check(named.ptr()) && !PyList_Check(named.ptr()))
-        named = nb::make_tuple(named);
+    auto along = Parameter<bool>(given[1]).value ? jw_along_keep_n : jw_along_n;
+    if (!PyTuple_Check(named.ptr()) && !PyList_Check(named.ptr())) {
+        int axis = Parameter<int>(named).value;
+        value = along(1, &axis);
+        return;
+    }
+    std::vector<int> axes;
     for (nb::handle axis : named)
         axes.push_back(Parameter<int>(axis).value);
-    auto along = Parameter<bool>(given[1]).value ? jw_along_keep_n : jw_along_n;
-    value = in_stay([&] { return along(axes.size(), axes.data()); });
+    value = along(axes.size(), axes.data());
 }
 
 Parameter<jw_array>::Parameter(nb::handle given) : held(value_unless_none(given)), value(*held) {}
