@@ -97,4 +97,11 @@ jw_array jw_cross(jw_array a, jw_array b, int axis);
 }
 #endif
 
+/* A C number may stand for the tolerance. */
+#ifndef JW_NO_SUGAR
+#define jw_lstsq(a, b, rtol) jw_lstsq(a, b, JW_ARG_(rtol))
+#define jw_pinv(x, rtol) jw_pinv(x, JW_ARG_(rtol))
+#define jw_matrix_rank(x, rtol) jw_matrix_rank(x, JW_ARG_(rtol))
+#endif
+
 #endif

@@ -236,12 +236,25 @@ TEST(the_gradient_of_a_singular_determinant_is_its_cofactors)
     jw_end(scope);
 }
 
-TEST(a_singular_determinant_has_no_finite_second_derivative)
+TEST(the_second_derivative_of_a_singular_determinant_is_nan_where_it_matters)
 {
     jw_array x = MATRIX(2, 1, 2, 3, 6);
     jw_scope scope = jw_begin_grad();
     jw_array second = gradient_of(gradient_of(jw_det(x), x), x);
-    assert_false(jw_item(jw_any(jw_isfinite(second), JW_ALL)));
+    assert_true(jw_item(jw_all(jw_isnan(second), JW_ALL)));
+    jw_array of_square = gradient_of(jw_mul(jw_det(x), jw_det(x)), x);
+    assert_close(gradient_of(jw_slice(of_square, jw_at(0), jw_at(0)), x),
+                 download(MATRIX(2, 72, -36, -24, 12)), 1e-14);
+    jw_end(scope);
+}
+
+TEST(a_determinant_out_of_range_spoils_no_derivative_of_zero)
+{
+    jw_array huge = jw_from_diagonal(VECTOR(JW_F32, 1e20, 1e20, 0, 0), 0);
+    jw_array tiny = jw_from_diagonal(VECTOR(JW_F32, 1e-30, 1e-30, 1e-30, 1e-30), 0);
+    jw_scope scope = jw_begin_grad();
+    assert_false(jw_item(jw_any(gradient_of(jw_det(huge), huge), JW_ALL)));
+    assert_false(jw_item(jw_any(gradient_of(gradient_of(jw_det(tiny), tiny), tiny), JW_ALL)));
     jw_end(scope);
 }
 
@@ -358,7 +371,8 @@ int main(void)
         CASE(spectra_have_gradients),
         CASE(norms_of_zero_have_gradients_of_zero),
         CASE(the_gradient_of_a_singular_determinant_is_its_cofactors),
-        CASE(a_singular_determinant_has_no_finite_second_derivative),
+        CASE(the_second_derivative_of_a_singular_determinant_is_nan_where_it_matters),
+        CASE(a_determinant_out_of_range_spoils_no_derivative_of_zero),
         CASE(what_has_no_gradient_says_so),
         CASE(a_loop_of_solves_settles_and_still_reports_failures),
         CASE(a_thread_with_a_small_stack_can_factorise),

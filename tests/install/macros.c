@@ -1,5 +1,6 @@
 /* Uses every public macro, in what C11 and C++17 share. test_headers.sh only compiles it. */
 #include <jitweld.h>
+#include <jitweld_linalg.h>
 #include <jitweld_nn.h>
 #include <jitweld_signal.h>
 
@@ -59,6 +60,12 @@ void use_values(jw_array x, jw_region region)
     jw_quantile(x, JW_ALL, 0.5);
     jw_inbox_poll(JW_NO_INBOX, 0);
     jw_bincount(jw_zeros(JW_I32, JW_SCALAR), 1, JW_NONE);
+}
+
+void use_tolerances(jw_array x)
+{
+    jw_lstsq(jw_pinv(x, 1e-6), x, JW_NONE);
+    jw_matrix_rank(x, 0);
 }
 
 void use_layers(jw_array x)

@@ -69,31 +69,41 @@ static jw_array scaled_cofactors(jw_array inverse, jw_array pivots)
     return jw_where(zeros, jw_mul(jw_mul(links, column), row), inverse);
 }
 
-static jw_array determinant(const jw_array *operands);
+static jw_array is_zero_pivot(const jw_array *operands)
+{
+    return jw_logical_and(identity_for(operands), jw_eq(operands[FACTORS], 0));
+}
 
-/* This divides by the determinant, so a singular matrix gets no finite number from it. */
+static jw_array regular_factors(const jw_array *operands)
+{
+    return jw_where(is_zero_pivot(operands), 1, operands[FACTORS]);
+}
+
+/* This needs an inverse, so a singular matrix gets NaNs, unless its cofactors went unused. */
 static jw_array through_cofactors(const operation *s, int which, jw_array g)
 {
     if (which != MATRIX)
         return JW_NONE;
-    jw_array c = conjugated(s->y);
-    jw_array inverse = jw_div(c, for_each_matrix(conjugated(determinant(s->operands))));
-    return jw_sub(jw_mul(jw_sum(jw_mul(g, c), jw_along_keep(-2, -1)), inverse),
-                  jw_matmul(inverse, jw_matmul(jw_transpose(g), c)));
+    jw_axes matrix = jw_along_keep(-2, -1);
+    factored by = {s->operands[MATRIX], regular_factors(s->operands), s->operands[ROWS]};
+    jw_array c = conjugated(s->y), inverse = solve_factored(by, identity_for(s->operands), true);
+    jw_array found = jw_sub(jw_mul(jw_sum(jw_mul(g, c), matrix), inverse),
+                            jw_matmul(inverse, jw_matmul(jw_transpose(g), c)));
+    jw_array is_singular = jw_any(is_zero_pivot(s->operands), matrix);
+    return jw_where(jw_logical_and(is_singular, jw_any(g, matrix)), NAN, found);
 }
 
 static jw_array cofactors(const jw_array *operands)
 {
     static const gradient_rule rule = {through_cofactors,
                                        {READS_SECOND | READS_FURTHER | READS_RESULT}};
-    jw_array identity = identity_for(operands), factors = operands[FACTORS];
-    jw_array regular = jw_where(jw_logical_and(identity, jw_eq(factors, 0)), 1, factors);
-    jw_array scale = value_of((jw_array[]){[FACTORS] = regular, [PARITY] = operands[PARITY]});
-    jw_array inverse = substitute(BY_LOWER, jw_transpose(regular), identity);
-    jw_array of_upper = scaled_cofactors(inverse, jw_diagonal(factors, 0));
-    jw_array of_both = substitute(BY_UPPER | UNIT_UPPER, jw_transpose(regular), of_upper);
-    return with_rule(jw_mul(for_each_matrix(scale), with_rows_put_back(of_both, operands[ROWS])),
-                     &rule, 0, OPERANDS, operands);
+    jw_array regular = regular_factors(operands), turned = jw_transpose(regular);
+    jw_array product = value_of((jw_array[]){[FACTORS] = regular, [PARITY] = operands[PARITY]});
+    jw_array inverse = substitute(BY_LOWER, turned, identity_for(operands));
+    jw_array of_upper = scaled_cofactors(inverse, jw_diagonal(operands[FACTORS], 0));
+    jw_array of_matrix =
+        with_rows_put_back(substitute(BY_UPPER | UNIT_UPPER, turned, of_upper), operands[ROWS]);
+    return with_rule(scale(of_matrix, for_each_matrix(product)), &rule, 0, OPERANDS, operands);
 }
 
 /* ---- jw_det ---- */
@@ -105,18 +115,13 @@ static jw_array through_determinant(const operation *s, int which, jw_array g)
     return jw_mul(for_each_matrix(g), conjugated(cofactors(s->operands)));
 }
 
-static jw_array determinant(const jw_array *operands)
-{
-    static const gradient_rule rule = {through_determinant, {READS_SECOND | READS_FURTHER}};
-    return with_rule(value_of(operands), &rule, 0, OPERANDS, operands);
-}
-
 jw_array jw_det(jw_array x)
 {
+    static const gradient_rule rule = {through_determinant, {READS_SECOND | READS_FURTHER}};
     jw_array operands[OPERANDS];
     enter(__func__);
     find_operands(x, operands);
-    return leave(determinant(operands));
+    return leave(with_rule(value_of(operands), &rule, 0, OPERANDS, operands));
 }
 
 /* ---- jw_slogdet ---- */

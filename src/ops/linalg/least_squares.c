@@ -34,7 +34,7 @@ static jw_array is_negligible(jw_array values, jw_array tolerance)
     return jw_le(values, jw_mul(greatest, jw_expand_dims(tolerance, -1)));
 }
 
-jw_array jw_matrix_rank(jw_array x, jw_array rtol)
+jw_array(jw_matrix_rank)(jw_array x, jw_array rtol)
 {
     enter(__func__);
     x = as_matrices(x);
@@ -78,7 +78,7 @@ static jw_array pseudoinverse(jw_array x, jw_array tolerance)
     return with_rule(recomposed(parts.u, parts.values, parts.vh), &rule, 0, 1, &x);
 }
 
-jw_array jw_pinv(jw_array x, jw_array rtol)
+jw_array(jw_pinv)(jw_array x, jw_array rtol)
 {
     enter(__func__);
     x = as_matrices(x);
@@ -127,7 +127,7 @@ static jw_array least_squares(linear_system system, jw_array tolerance)
     return with_rule(x, &rule, 0, OPERANDS, (jw_array[]){system.a, system.b, tolerance});
 }
 
-jw_array jw_lstsq(jw_array a, jw_array b, jw_array rtol)
+jw_array(jw_lstsq)(jw_array a, jw_array b, jw_array rtol)
 {
     enter(__func__);
     linear_system system = system_of(as_matrices(a), b);
