@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from . import _c as c
 from ._creation import as_floats, asarray
+from ._devices import beside_its_arrays
 from ._elementwise import clip, where
 from ._errors import choose
 from ._manipulation import axes_of, concat, moveaxis, with_rank
@@ -42,6 +43,7 @@ def _derivative(f: Array, spacing: ArrayLike, edge_order: int) -> Array:
     return concat([first, inner, last], -1)
 
 
+@beside_its_arrays
 def gradient(
     f: ArrayLike, *spacings: ArrayLike, axis: Axes = None, edge_order: Literal[1, 2] = 1
 ) -> Any:
@@ -58,6 +60,7 @@ def gradient(
     return slopes[0] if len(slopes) == 1 else slopes
 
 
+@beside_its_arrays
 def trapezoid(
     y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axis: int = -1
 ) -> Array:
@@ -70,6 +73,7 @@ def trapezoid(
     return ((y[..., 1:] + y[..., :-1]) * steps / 2).sum(-1)
 
 
+@beside_its_arrays
 def interp(
     x: ArrayLike,
     xp: ArrayLike,
@@ -94,6 +98,7 @@ def interp(
     return where(c.jw_isnan(x), x, line)
 
 
+@beside_its_arrays
 def convolve(a: ArrayLike, v: ArrayLike, mode: Literal["full", "same", "valid"] = "full") -> Array:
     """Of two vectors. `signal.convolve` takes more axes, and other edges."""
     short, long = sorted((with_rank(a, 1), with_rank(v, 1)), key=len)

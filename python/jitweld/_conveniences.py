@@ -11,6 +11,7 @@ import numpy as np
 from . import _c as c
 from ._array import Array
 from ._creation import as_floats, asarray, linspace
+from ._devices import beside_its_arrays
 from ._dtypes import finfo, result_type
 from ._elementwise import isinf, isnan, sin, where
 from ._manipulation import axes_of, concat, flip, ravel, stack, with_rank
@@ -72,16 +73,19 @@ def atleast_2d(x: ArrayLike, /) -> Array:
     return with_rank(x, 2)
 
 
+@beside_its_arrays
 def append(x: ArrayLike, /, values: ArrayLike, axis: int | None = None) -> Array:
     """`concat` of two arrays, by default flattened."""
     return concat([x, values], axis)
 
 
+@beside_its_arrays
 def column_stack(arrays: Sequence[ArrayLike], /) -> Array:
     """Joins vectors as columns, and matrices side by side."""
     return concat([x if ndim(x) > 1 else atleast_2d(x).T for x in arrays], 1)
 
 
+@beside_its_arrays
 def dstack(arrays: Sequence[ArrayLike], /) -> Array:
     """Joins arrays along the third axis, which vectors and matrices are given."""
     return concat([x if ndim(x) > 2 else atleast_2d(x)[..., None] for x in arrays], 2)
@@ -97,6 +101,7 @@ def flatnonzero(x: ArrayLike, /) -> Array:
     return nonzero(ravel(x))[0]
 
 
+@beside_its_arrays
 def logspace(
     start: float,
     stop: float,
@@ -138,6 +143,7 @@ def nan_to_num(
     return c.jw_complex(finite(x.real), finite(x.imag)) if x.dtype.kind == "c" else finite(x)
 
 
+@beside_its_arrays
 def percentile(
     x: ArrayLike, /, q: ArrayLike, axis: Axes = None, *, keepdims: bool = False
 ) -> Array:
@@ -176,6 +182,7 @@ def sinc(x: ArrayLike, /) -> Array:
     return where(angle == 0, 1, sin(angle) / where(angle == 0, 1, angle))
 
 
+@beside_its_arrays
 def select(
     condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], default: ArrayLike = 0
 ) -> Array:
@@ -190,6 +197,7 @@ def select(
     return asarray(default)
 
 
+@beside_its_arrays
 def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
     """The bin of each element, among edges that ascend or descend."""
     if all(rises_and_falls(bins)):

@@ -12,7 +12,7 @@ import numpy as np
 from . import _c as c
 from . import _native
 from ._array import Array
-from ._devices import made_on
+from ._devices import beside_its_arrays, made_on
 from ._dtypes import as_dtype, code_of, isdtype, result_type
 from ._errors import choose
 from ._exchange import from_dlpack
@@ -83,6 +83,11 @@ def shared(data: Any) -> Array:
         raise ValueError(f"this array cannot be used without a copy: {reason}") from None
 
 
+@beside_its_arrays
+def stacked(items: Sequence[Any], dtype: DTypeLike | None, device: DeviceLike) -> Array:
+    return c.jw_stack(0, [asarray(each, dtype, device=device) for each in items])
+
+
 def is_on_a_gpu(data: Any) -> bool:
     return hasattr(data, "__dlpack_device__") and data.__dlpack_device__()[0] != 1
 
@@ -110,7 +115,7 @@ def asarray(
     elif copy is False:
         x = shared(obj)
     elif holds_arrays(obj):
-        x = c.jw_stack(0, [asarray(each, dtype, device=device) for each in obj])
+        x = stacked(obj, dtype, device)
     elif is_on_a_gpu(obj):
         x = from_dlpack(obj, device=device, copy=True)
     else:
@@ -309,6 +314,7 @@ def linspace(
     dtype: DTypeLike | None = None,
     device: DeviceLike = None,
 ) -> Array | tuple[Array, Array]: ...
+@beside_its_arrays
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,
@@ -361,6 +367,7 @@ def triu(x: ArrayLike, /, k: int = 0) -> Array:
     return c.jw_triu(x, k)
 
 
+@beside_its_arrays
 def meshgrid(
     *arrays: ArrayLike, indexing: Literal["xy", "ij"] = "xy", sparse: bool = False
 ) -> tuple[Array, ...]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from . import _c as c
 from . import _native
@@ -64,6 +65,25 @@ def devices() -> tuple[Device, ...]:
     return Device("cpu"), *(Device(f"cuda:{index}") for index in range(c.jw_gpu_count()))
 
 
+def called_on(device_id: int, work: Callable[[], T]) -> T:
+    before = c.jw_current_device()
+    try:
+        c.jw_use(device_id)
+        return work()
+    finally:
+        c.jw_use(before)
+
+
+def first_array_in(arguments: tuple[Any, ...]) -> Any:
+    for argument in arguments:
+        if isinstance(argument, _native.Array):
+            return argument
+        for leaf in _native.leaves_like(argument, argument):
+            if isinstance(leaf, _native.Array):
+                return leaf
+    return None
+
+
 def made_on(device: DeviceLike, make: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Calls a function that makes an array from no other."""
     if device is None:
@@ -71,12 +91,20 @@ def made_on(device: DeviceLike, make: Callable[P, T], *args: P.args, **kwargs: P
         if isinstance(made, _native.Array):
             made._is_container = True
         return made
-    before = c.jw_current_device()
-    try:
-        use(device)
-        return made_on(None, make, *args, **kwargs)
-    finally:
-        c.jw_use(before)
+    return called_on(id_of(device), lambda: made_on(None, make, *args, **kwargs))
+
+
+def beside_its_arrays(function: Callable[P, T]) -> Callable[P, T]:
+    """For a function that makes arrays of numbers or lists: they go where its first array is."""
+
+    @functools.wraps(function)
+    def placed(*args: P.args, **kwargs: P.kwargs) -> T:
+        first = first_array_in((*args, *kwargs.values()) if kwargs else args)
+        if first is None or c.jw_device_of(first) == c.jw_current_device():
+            return function(*args, **kwargs)
+        return called_on(c.jw_device_of(first), lambda: function(*args, **kwargs))
+
+    return placed
 
 
 class Info:

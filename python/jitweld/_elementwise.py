@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 from . import _c as c
 from . import _native
 from ._creation import asarray, astype, zeros_like
+from ._devices import beside_its_arrays
 from ._dtypes import iinfo, isdtype
 from ._products import taking_bools
 
@@ -479,6 +480,7 @@ def round(x: ArrayLike, /, decimals: int = 0) -> Array:
     return astype(rounded, x.dtype)
 
 
+@beside_its_arrays
 def clip(
     x: ArrayLike,
     /,
@@ -507,6 +509,7 @@ def clip(
     return astype(clipped, x.dtype)
 
 
+@beside_its_arrays
 def isclose(
     a: ArrayLike, b: ArrayLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Array:

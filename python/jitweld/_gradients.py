@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _c as c
 from . import _native
-from ._creation import as_tuple, asarray, is_one_number
+from ._creation import as_operand, as_tuple, asarray, is_one_number
 from ._native import leaves_like, with_leaves
 from ._trees import tree_leaves, tree_map
 
@@ -121,6 +121,11 @@ def grad(
     return gradient
 
 
+def operand_beside(y: Array, given: Any) -> Any:
+    converted = as_operand(given, y)
+    return given if converted is None else converted
+
+
 class Pullback:
     """Takes a cotangent like the result of `vjp`'s function, and gives one for each argument."""
 
@@ -143,7 +148,11 @@ class Pullback:
     def _pull(self, cotangent: Tree) -> tuple[Array, ...]:
         given = zip(tree_leaves(self._outputs), leaves_like(self._outputs, cotangent), strict=True)
         seeds = [(y, seed) for y, seed in given if y.dtype.kind not in "biu"]
-        return c.jw_vjp([y for y, _ in seeds], [g for _, g in seeds], tree_leaves(self._inputs))
+        return c.jw_vjp(
+            [y for y, _ in seeds],
+            [operand_beside(y, g) for y, g in seeds],
+            tree_leaves(self._inputs),
+        )
 
     def _pull_through_kept_history(self, cotangent: Tree) -> tuple[Array, ...]:
         with self._lock:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._creation import arange, as_tuple, asarray, linspace, meshgrid
+from ._devices import beside_its_arrays
 from ._indexing import check_target
 from ._manipulation import stack
 from ._sorting import nonzero
@@ -64,6 +65,7 @@ def indices(dimensions: Sequence[int], dtype: DTypeLike = int, sparse: bool = Fa
     return _spread([arange(length, dtype=dtype) for length in dimensions], sparse)
 
 
+@beside_its_arrays
 def ix_(*vectors: ArrayLike) -> tuple[Array, ...]:
     """A key that takes every combination of these indices, or masks."""
     given = [asarray(each) for each in vectors]

@@ -17,6 +17,7 @@ from . import _c as c
 from . import _gradients, _native
 from ._array import Array
 from ._creation import asarray, full
+from ._devices import beside_its_arrays
 from ._manipulation import moveaxis, ravel
 
 if TYPE_CHECKING:
@@ -218,12 +219,14 @@ def indices_along(x: Array, indices: ArrayLike, axis: int) -> Array:
     return checked(item, x, normalize_axis_index(axis, x.ndim))
 
 
+@beside_its_arrays
 def take(x: ArrayLike, /, indices: ArrayLike, axis: int | None = None) -> Array:
     """The slices at these indices along an axis. With no axis, x counts as a vector."""
     x = ravel(x) if axis is None else asarray(x)
     return c.jw_take_at(x, axis or 0, [indices_along(x, indices, axis or 0)])
 
 
+@beside_its_arrays
 def take_along_axis(x: ArrayLike, /, indices: ArrayLike, axis: int = -1) -> Array:
     """For each line along the axis, its elements at the indices of the same line."""
     x = asarray(x)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from . import _c as c
 from . import _native
 from ._creation import asarray
+from ._devices import beside_its_arrays
 from ._manipulation import moveaxis
 from ._native import leaves_like, with_leaves
 from ._trees import tree_leaves, tree_map
@@ -47,6 +48,7 @@ def in_pass(index: Array, work: Callable[[], T]) -> T:
         this_thread.pass_index = before
 
 
+@beside_its_arrays
 def loop(
     body: Callable[[Array, Tree], Tree],
     passes: int,
@@ -55,7 +57,7 @@ def loop(
     *,
     stop: Callable[[Tree], Array] | None = None,
 ) -> Tree:
-    """Repeats `state = body(index, state)`, and gives the last state.
+    """Repeats `state = body(index, state)`, and gives the last state. The index is an int64.
 
     Where `stop(state)` is true, those elements of the state stay as they are from then on.
     """
@@ -65,11 +67,13 @@ def loop(
     def take_pass(index: Array, leaves: tuple[Array, ...], _: tuple[Array, ...]) -> Pass:
         now = with_leaves(state, leaves)
         has_stopped = stop(now) if stop else None
-        return leaves_like(state, in_pass(index, lambda: body(index, now))), [], [has_stopped]
+        after = in_pass(index, lambda: body(index.astype(int), now))
+        return leaves_like(state, after), [], [has_stopped]
 
     return with_leaves(state, _native.loop(take_pass, passes, tree_leaves(state)))
 
 
+@beside_its_arrays
 def scan(
     body: Callable[[Tree, Tree], tuple[Tree, Tree]],
     state: Tree,

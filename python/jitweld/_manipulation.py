@@ -14,6 +14,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from . import _c as c
 from . import _native
 from ._creation import as_tuple, asarray, is_one_number
+from ._devices import beside_its_arrays
 from ._errors import choose
 
 if TYPE_CHECKING:
@@ -179,6 +180,7 @@ def broadcast_to(x: ArrayLike, /, shape: Shape) -> Array:
     return _native.broadcast(x, as_tuple(shape))
 
 
+@beside_its_arrays
 def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:
     """Read-only views of the arrays, in the shape that they have in common."""
     given = [asarray(each) for each in arrays]
@@ -202,11 +204,13 @@ def diag(x: ArrayLike, /, k: int = 0) -> Array:
     return c.jw_from_diagonal(x, k) if x.ndim == 1 else diagonal(x, k)
 
 
+@beside_its_arrays
 def concat(arrays: Sequence[ArrayLike], /, axis: int | None = 0) -> Array:
     """Joins arrays along an axis that they have. With None, it flattens them first."""
     return c.jw_concat(0, list(map(ravel, arrays))) if axis is None else c.jw_concat(axis, arrays)
 
 
+@beside_its_arrays
 def stack(arrays: Sequence[ArrayLike], /, axis: int = 0) -> Array:
     """Joins arrays along a new axis."""
     return c.jw_stack(axis, arrays)
@@ -217,11 +221,13 @@ def with_rank(x: ArrayLike, least: int) -> Array:
     return x[(None,) * (least - x.ndim)] if x.ndim < least else x
 
 
+@beside_its_arrays
 def vstack(arrays: Sequence[ArrayLike], /) -> Array:
     """Joins matrices, or vectors as rows, one under another."""
     return concat([with_rank(each, 2) for each in arrays])
 
 
+@beside_its_arrays
 def hstack(arrays: Sequence[ArrayLike], /) -> Array:
     """Joins matrices side by side, or vectors end to end."""
     parts = [with_rank(each, 1) for each in arrays]
@@ -245,6 +251,7 @@ def tile(x: ArrayLike, /, reps: Shape) -> Array:
     return c.jw_tile(x, as_tuple(reps))
 
 
+@beside_its_arrays
 def repeat(x: ArrayLike, /, repeats: ArrayLike, axis: int | None = None) -> Array:
     """Each slice along the axis, so many times in a row. An array of counts makes it wait."""
     return c.jw_repeat(ravel(x), repeats, 0) if axis is None else c.jw_repeat(x, repeats, axis)

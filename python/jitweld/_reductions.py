@@ -11,6 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from . import _c as c
 from ._array import Array
 from ._creation import asarray, astype
+from ._devices import beside_its_arrays
 from ._elementwise import isclose, isnan
 from ._manipulation import broadcast_to, concat, diagonal, ravel
 
@@ -155,6 +156,7 @@ def std(
     return c.jw_std(x, over(x, axis, keepdims), correction or ddof)
 
 
+@beside_its_arrays
 def quantile(x: ArrayLike, /, q: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """Interpolates linearly between sorted elements, at each q from 0 to 1."""
     if not isinstance(q, Array) and (np.less(q, 0) | np.greater(q, 1)).any():
@@ -162,6 +164,7 @@ def quantile(x: ArrayLike, /, q: ArrayLike, axis: Axes = None, *, keepdims: bool
     return c.jw_quantile(x, over(x, axis, keepdims), q)
 
 
+@beside_its_arrays
 def allclose(
     a: ArrayLike, b: ArrayLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> bool:
@@ -169,6 +172,7 @@ def allclose(
     return bool(all(isclose(a, b, rtol, atol, equal_nan)))
 
 
+@beside_its_arrays
 def array_equal(a: ArrayLike, b: ArrayLike, /, equal_nan: bool = False) -> bool:
     """Whether the two have one shape and equal elements."""
     a = asarray(a)

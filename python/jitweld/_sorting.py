@@ -16,6 +16,7 @@ import numpy as np
 from . import _c as c
 from ._array import Array
 from ._creation import arange, as_floats, asarray, is_on_the_host, is_one_number
+from ._devices import beside_its_arrays
 from ._errors import choose
 from ._indexing import take
 from ._manipulation import ravel
@@ -80,6 +81,7 @@ def top_k(x: ArrayLike, k: int, /, axis: int = -1) -> TopK:
     return TopK(c.jw_top_k(x, axis, k), c.jw_arg_top_k(x, axis, k))
 
 
+@beside_its_arrays
 def searchsorted(
     x1: ArrayLike,
     x2: ArrayLike,
@@ -99,6 +101,7 @@ def nonzero(x: ArrayLike, /) -> tuple[Array, ...]:
     return tuple(c.jw_nonzero(x))
 
 
+@beside_its_arrays
 def isin(x1: ArrayLike, x2: ArrayLike, /, *, invert: bool = False) -> Array:
     """Whether each element of x1 equals one of x2."""
     found = c.jw_isin(x1, x2)
@@ -191,6 +194,7 @@ def even_edges(x: Array, bins: int, ends: tuple[float, float] | None) -> Array:
     return c.jw_where(places == bins, greatest, places * ((greatest - least) / bins) + least)
 
 
+@beside_its_arrays
 def histogram(
     x: ArrayLike,
     /,

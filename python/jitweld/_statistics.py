@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ._creation import as_floats, asarray
+from ._devices import beside_its_arrays
 from ._dtypes import result_type
 from ._elementwise import isnan, sqrt, where
 from ._manipulation import axes_of, broadcast_to, moveaxis, with_rank
@@ -23,6 +24,7 @@ def _widened(x: Array) -> Array:
     return x.astype("float32") if x.itemsize == 2 else x
 
 
+@beside_its_arrays
 def average(
     x: ArrayLike, /, axis: Axes = None, weights: ArrayLike | None = None, *, keepdims: bool = False
 ) -> Array:

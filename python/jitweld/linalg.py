@@ -15,6 +15,7 @@ from . import _c as c
 from . import _native, _reductions, _runtime
 from ._array import Array
 from ._creation import as_floats, asarray
+from ._devices import beside_its_arrays
 from ._dtypes import finfo, result_type
 from ._errors import choose
 from ._manipulation import axes_of, expand_dims, matrix_transpose, moveaxis
@@ -121,11 +122,13 @@ def _square(x: ArrayLike) -> Array:
 # ---- Linear systems
 
 
+@beside_its_arrays
 def solve(x1: ArrayLike, x2: ArrayLike, /, *, check: bool = True) -> Array:
     """The x for which x1 @ x is x2, which is a vector or matrices."""
     return _awaited(c.jw_solve(_square(x1), x2), check)
 
 
+@beside_its_arrays
 def solve_triangular(
     x1: ArrayLike,
     x2: ArrayLike,
@@ -166,6 +169,7 @@ def _residuals(a: Array, x: Array, b: Array) -> Array:
     return sums if a.shape[-2] > a.shape[-1] else sums[..., :0]
 
 
+@beside_its_arrays
 def lstsq(
     x1: ArrayLike,
     x2: ArrayLike,
@@ -315,6 +319,7 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     return c.jw_cross(x1, x2, axis)
 
 
+@beside_its_arrays
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """The matrix of each element of one vector times each of another."""
     return taking_bools(c.jw_outer, x1, x2)

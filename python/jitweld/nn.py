@@ -10,13 +10,14 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from . import _c as c
+from ._array import Array
 from ._creation import as_tuple
+from ._devices import beside_its_arrays
 from ._dtypes import code_of
 from ._errors import choose
 from ._optimisers import SGD, AdamW, clip_by_global_norm
 
 if TYPE_CHECKING:
-    from ._array import Array
     from ._types import ArrayLike, Axes, DTypeLike, Shape
     from .random import Generator
 
@@ -47,6 +48,7 @@ __all__ = [
 ]
 
 
+@beside_its_arrays
 def linear(x: Array, weight: Array, bias: Array | None = None) -> Array:
     """x @ weight.T + bias."""
     return c.jw_linear(x, weight, bias)
@@ -78,6 +80,7 @@ def one_hot(indices: ArrayLike, classes: int, dtype: DTypeLike = float) -> Array
     return c.jw_one_hot(indices, classes, code_of(dtype))
 
 
+@beside_its_arrays
 def rotary(
     x: Array, positions: ArrayLike = 0, *, base: float = 10000, interleaved: bool = False
 ) -> Array:
@@ -89,6 +92,7 @@ def rotary(
     return c.jw_rotary(x, positions, pairing, base)
 
 
+@beside_its_arrays
 def attention(
     queries: Array,
     keys: Array,
@@ -112,6 +116,7 @@ def attention(
 # ---- Norms
 
 
+@beside_its_arrays
 def layer_norm(
     x: Array,
     weight: Array | None = None,
@@ -124,11 +129,13 @@ def layer_norm(
     return c.jw_layer_norm(x, (axis, False), weight, bias, eps)
 
 
+@beside_its_arrays
 def rms_norm(x: Array, weight: Array | None = None, *, axis: Axes = -1, eps: float = 1e-5) -> Array:
     """x / sqrt(mean of squares + eps) * weight."""
     return c.jw_rms_norm(x, (axis, False), weight, eps)
 
 
+@beside_its_arrays
 def group_norm(
     x: Array,
     groups: int,
@@ -141,6 +148,7 @@ def group_norm(
     return c.jw_group_norm(x, groups, weight, bias, eps)
 
 
+@beside_its_arrays
 def batch_norm(
     x: Array,
     mean: Array | None = None,
@@ -161,6 +169,8 @@ def batch_norm(
         raise ValueError("batch_norm needs both a mean and a variance, or in training neither")
     if not training:
         return c.jw_batch_norm(x, mean, variance, weight, bias, eps)
+    if not all(isinstance(each, Array) for each in running):
+        raise TypeError("batch_norm moves the mean and the variance, so they must be our arrays")
     *moved, y = c.jw_batch_norm_training(x, running, weight, bias, momentum, eps)
     for old, new in zip(running, moved, strict=True):
         old._assign(new)
@@ -180,6 +190,7 @@ def log_softmax(x: ArrayLike, /, axis: Axes = -1) -> Array:
     return c.jw_log_softmax(x, (axis, False))
 
 
+@beside_its_arrays
 def cross_entropy(
     logits: Array,
     labels: ArrayLike,
@@ -227,14 +238,22 @@ def _moves(rank: int, stride: Shape, padding: Shape, dilation: Shape) -> list[tu
     ]
 
 
+def _groups(count: int) -> int:
+    """To the library, 0 means the default."""
+    if count < 1:
+        raise ValueError(f"groups must be at least 1, not {count}")
+    return count
+
+
 def _with_bias(y: Array, bias: Array | None, rank: int) -> Array:
     if bias is None:
         return y
     if bias.size != y.shape[-1 - rank]:
         raise ValueError(f"a bias of shape {bias.shape} does not fit {y.shape[-1 - rank]} outputs")
-    return y + bias.reshape(-1, *[1] * rank)
+    return (y + bias.reshape(-1, *[1] * rank)).astype(y.dtype, copy=False)
 
 
+@beside_its_arrays
 def conv(
     x: Array,
     filters: Array,
@@ -249,10 +268,11 @@ def conv(
     """Correlates (..., channels, lengths) with filters (outputs, channels / groups, sizes)."""
     rank = filters.ndim - 2
     function = _for_rank(rank, c.jw_conv1d, c.jw_conv2d, c.jw_conv3d)
-    y = function(x, filters, *_moves(rank, stride, padding, dilation), groups, (), allow_tf32)
-    return _with_bias(y, bias, rank)
+    moves = _moves(rank, stride, padding, dilation)
+    return _with_bias(function(x, filters, *moves, _groups(groups), (), allow_tf32), bias, rank)
 
 
+@beside_its_arrays
 def conv_transpose(
     x: Array,
     filters: Array,
@@ -269,8 +289,8 @@ def conv_transpose(
     rank = filters.ndim - 2
     function = _for_rank(rank, c.jw_conv_transpose1d, c.jw_conv_transpose2d, c.jw_conv_transpose3d)
     longer = _each_axis(rank, 0, "output_padding", output_padding)
-    y = function(x, filters, *_moves(rank, stride, padding, dilation), groups, longer, allow_tf32)
-    return _with_bias(y, bias, rank)
+    moves = _moves(rank, stride, padding, dilation)
+    return _with_bias(function(x, filters, *moves, _groups(groups), longer, allow_tf32), bias, rank)
 
 
 def _rank_of(window: Sequence[int]) -> int:

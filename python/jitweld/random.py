@@ -15,7 +15,7 @@ from . import _c as c
 from . import _loops
 from ._array import Array
 from ._creation import arange, as_floats, as_tuple, asarray, is_one_number
-from ._devices import made_on
+from ._devices import beside_its_arrays, made_on
 from ._dtypes import code_of
 from ._indexing import take
 from ._manipulation import broadcast_shapes
@@ -127,6 +127,7 @@ class Generator:
         """Normal floats with mean 0 and variance 1."""
         return self._floats(c.jw_normal, c.jw_normal_in_pass, size, dtype, device)
 
+    @beside_its_arrays
     def uniform(
         self,
         low: ArrayLike = 0.0,
@@ -141,6 +142,7 @@ class Generator:
         shares = self.random(_shape_for(size, low, high), dtype, device=device)
         return _result(low + (high - low) * shares, dtype)
 
+    @beside_its_arrays
     def normal(
         self,
         loc: ArrayLike = 0.0,
@@ -155,6 +157,7 @@ class Generator:
         scores = self.standard_normal(_shape_for(size, loc, scale), dtype, device=device)
         return _result(loc + scale * scores, dtype)
 
+    @beside_its_arrays
     def exponential(
         self,
         scale: ArrayLike = 1.0,
@@ -168,6 +171,7 @@ class Generator:
         shares = self.random(_shape_for(size, scale), dtype, device=device)
         return _result(-scale * c.jw_log1p(-shares), dtype)
 
+    @beside_its_arrays
     def integers(
         self,
         low: int,
@@ -204,6 +208,7 @@ class Generator:
         length = x.shape[normalize_axis_index(axis, x.ndim)]
         return take(x, self.permutation(length, device=x.device), axis)
 
+    @beside_its_arrays
     def choice(
         self,
         a: ArrayLike,

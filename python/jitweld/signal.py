@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from . import _c as c
-from ._creation import as_tuple
+from ._creation import as_tuple, asarray, is_one_number
+from ._devices import beside_its_arrays
 from ._errors import choose
 
 if TYPE_CHECKING:
@@ -48,10 +49,17 @@ _METHODS = {
 }
 
 
+def _lengths(x: ArrayLike, given: Shape) -> tuple[int, ...]:
+    if is_one_number(given) and asarray(x).ndim > 1:
+        raise TypeError(f"give a length for each axis, as in ({given}, {given}) or ({given},)")
+    return as_tuple(given)
+
+
 def _options(mode: Mode, edge: Edge, fill: float) -> tuple[int, int, float]:
     return choose("mode", mode, _MODES), choose("edge", edge, _EDGES), fill
 
 
+@beside_its_arrays
 def convolve(
     x: ArrayLike,
     filter: ArrayLike,
@@ -65,6 +73,7 @@ def convolve(
     return c.jw_convolve(x, filter, *_options(mode, edge, fill))
 
 
+@beside_its_arrays
 def correlate(
     x: ArrayLike,
     filter: ArrayLike,
@@ -78,6 +87,7 @@ def correlate(
     return c.jw_correlate(x, filter, *_options(mode, edge, fill))
 
 
+@beside_its_arrays
 def convolve_separable(
     x: ArrayLike,
     vectors: Sequence[ArrayLike],
@@ -91,6 +101,7 @@ def convolve_separable(
     return c.jw_convolve_separable(x, vectors, *_options(mode, edge, fill))
 
 
+@beside_its_arrays
 def correlate_separable(
     x: ArrayLike,
     vectors: Sequence[ArrayLike],
@@ -108,23 +119,24 @@ def median_filter(
     x: ArrayLike, window: Shape, /, mode: Mode = "same", *, edge: Edge = "constant", fill: float = 0
 ) -> Array:
     """The median of each window, which has a length for each of the last axes."""
-    return c.jw_median_filter(x, as_tuple(window), *_options(mode, edge, fill))
+    return c.jw_median_filter(x, _lengths(x, window), *_options(mode, edge, fill))
 
 
 def minimum_filter(
     x: ArrayLike, window: Shape, /, mode: Mode = "same", *, edge: Edge = "constant", fill: float = 0
 ) -> Array:
     """The least element of each window."""
-    return c.jw_minimum_filter(x, as_tuple(window), *_options(mode, edge, fill))
+    return c.jw_minimum_filter(x, _lengths(x, window), *_options(mode, edge, fill))
 
 
 def maximum_filter(
     x: ArrayLike, window: Shape, /, mode: Mode = "same", *, edge: Edge = "constant", fill: float = 0
 ) -> Array:
     """The greatest element of each window."""
-    return c.jw_maximum_filter(x, as_tuple(window), *_options(mode, edge, fill))
+    return c.jw_maximum_filter(x, _lengths(x, window), *_options(mode, edge, fill))
 
 
+@beside_its_arrays
 def interpolate(
     x: ArrayLike,
     coordinates: Sequence[ArrayLike],
@@ -150,4 +162,4 @@ def resize(
 ) -> Array:
     """x with new lengths for its last axes, as Pillow resizes."""
     how = choose("method", method, _METHODS)
-    return c.jw_resize(x, as_tuple(lengths), how, align_corners, antialias)
+    return c.jw_resize(x, _lengths(x, lengths), how, align_corners, antialias)

@@ -175,6 +175,20 @@ nb::object diagonal(nb::handle x, nb::handle offset)
         [=](jw_array whole) { return jw_diagonal(whole, k); }, as_diagonal);
 }
 
+/* An einsum that sums nothing, which in NumPy is a view. The library multiplies no bools. */
+nb::object rearrange(nb::handle x, const nb::bytes &subscripts)
+{
+    auto read = [text = std::string(subscripts.c_str())](jw_array whole) {
+        if (jw_dtype_of(whole) != JW_BOOL)
+            return jw_einsum_n(text.c_str(), 1, &whole);
+        Handle bytes(jw_cast(whole, JW_U8));
+        jw_array operand = bytes;
+        return jw_cast(Handle(jw_einsum_n(text.c_str(), 1, &operand)), JW_BOOL);
+    };
+    return read_only_view(x, "einsum's view of an array is read-only; copy it first", read,
+                          as_if_dense);
+}
+
 } // namespace
 
 nb::object transposed(nb::handle x)
@@ -189,7 +203,7 @@ void bind_views(nb::module_ &native)
 {
     native.def("reshape", reshape).def("permute", permute).def("real", real).def("imag", imag);
     native.def("broadcast", broadcast).def("diagonal", diagonal).def("at", at);
-    native.def("reshape_as_numpy", reshape_as_numpy);
+    native.def("reshape_as_numpy", reshape_as_numpy).def("rearrange", rearrange);
 }
 
 } // namespace jitweld

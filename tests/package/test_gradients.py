@@ -96,6 +96,11 @@ def test_a_loop_is_one_kernel(counted):
     assert (final["root"].round().tolist(), final["passes"].tolist()) == ([1, 2, 10], [0, 5, 8])
 
 
+def test_the_index_of_a_loop_has_64_bits():
+    passes = 50_000
+    assert int(jw.loop(lambda i, _: i * i, passes, 0)) == (passes - 1) ** 2
+
+
 def test_a_scan_stacks_its_outputs_and_has_gradients(counted):
     def totals(x):
         return jw.scan(

@@ -88,6 +88,13 @@ def test_a_write_that_could_not_arrive_is_refused():
     assert not x.any()
 
 
+def test_an_einsum_that_sums_nothing_shows_later_writes():
+    x = jw.eye(2)
+    diagonal, trace, turned = jw.einsum("ii->i", x), jw.einsum("ii", x), jw.einsum("...ji", x)
+    x[0] = 5
+    assert (diagonal.tolist(), float(trace), turned.tolist()) == ([5, 1], 2, [[5, 0], [5, 1]])
+
+
 def test_an_element_is_a_copy():
     x = jw.arange(3)
     x[0], x[2] = x[2], x[0]

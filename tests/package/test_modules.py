@@ -109,6 +109,12 @@ def test_random_numbers_follow_their_seed():
     assert int(nn.sample(jw.asarray([0.0, 0.1, 0.0]), rng, top_k=1)) == 1
 
 
+def test_a_wider_bias_does_not_widen_a_layer():
+    x, bias = jw.ones((1, 1, 1), jw.float16), jw.ones(1, jw.float32)
+    for y in nn.linear(x, x[0], bias), nn.conv(x, x, bias), nn.conv_transpose(x, x, bias):
+        assert_same(y, np.float16([[[2]]]))
+
+
 def test_filters():
     x, weights = noise(6, 7), noise(3, 3, seed=1)
     assert_same(jw.signal.convolve(x, weights, "full"), scipy.signal.convolve(x, weights))
