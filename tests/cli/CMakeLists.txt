@@ -11,6 +11,7 @@ target_compile_definitions(cli_support PUBLIC
   COMMAND="$<TARGET_FILE:jitweld_command>"
   SUBJECT="$<TARGET_FILE:cli_subject>"
   SAMPLE="${CMAKE_CURRENT_SOURCE_DIR}/jw1.manifest"
+  SAMPLE_OF_1_1="${PROJECT_SOURCE_DIR}/tests/promises/1.1/kernels.manifest"
   CMAKE="${CMAKE_COMMAND}"
   BUILD_FOLDER="${PROJECT_BINARY_DIR}"
   BINDIR="${CMAKE_INSTALL_BINDIR}"

@@ -33,6 +33,13 @@ TEST(a_jw1_manifest_still_compiles)
     assert_string_equal(printed.err, "");
 }
 
+TEST(a_manifest_of_release_1_1_still_compiles)
+{
+    jitweld(0, "warm", SAMPLE_OF_1_1);
+    assert_summary(count_in_file(SAMPLE_OF_1_1, "; end\n"), 0, 0);
+    assert_string_equal(printed.err, "");
+}
+
 TEST(processes_record_side_by_side_without_duplicates)
 {
     pid_t children[8];
@@ -183,6 +190,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CLI_CASE(a_jw1_manifest_still_compiles),
+        CLI_CASE(a_manifest_of_release_1_1_still_compiles),
         CLI_CASE(processes_record_side_by_side_without_duplicates),
         CLI_CASE(recording_keeps_what_is_there_even_without_a_last_newline),
         CLI_CASE(a_manifest_that_cannot_be_written_warns_once),

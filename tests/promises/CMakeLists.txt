@@ -1,5 +1,5 @@
 # Each release has a folder here, which scripts/freeze.py wrote. Never write one again.
-set(releases 1.0)
+set(releases 1.0 1.1)
 
 add_executable(test_stored test_stored.c contents.c ../scratch/scratch.c)
 target_link_libraries(test_stored PRIVATE test_support example_support ZLIB::ZLIB)
