@@ -24,16 +24,16 @@ run_on_simulator(gpus_sharing off JITWELD_SIM_GPUS=90,90 $<TARGET_FILE:test_gpus
 
 add_executable(test_gpus_machines test_machines.c)
 target_include_directories(test_gpus_machines PRIVATE ${PROJECT_BINARY_DIR}/src)
-target_link_libraries(test_gpus_machines PRIVATE test_support simulator)
+target_link_libraries(test_gpus_machines PRIVATE test_support tests::simulator)
 run_on_simulator(gpus_machines off JITWELD_DEVICE=cpu $<TARGET_FILE:test_gpus_machines>)
 
 add_executable(test_gpus_exact_memory test_exact_memory.c)
-target_link_libraries(test_gpus_exact_memory PRIVATE test_support simulator)
+target_link_libraries(test_gpus_exact_memory PRIVATE test_support tests::simulator)
 run_on_simulator(gpus_exact_memory off $<TARGET_FILE:test_gpus_exact_memory>)
 run_on_simulator(gpus_exact_memory sync $<TARGET_FILE:test_gpus_exact_memory>)
 
 add_library(network_cases OBJECT network.c ../comm/ranks.c)
-target_link_libraries(network_cases PUBLIC test_support simulator)
+target_link_libraries(network_cases PUBLIC test_support tests::simulator)
 
 add_executable(test_gpus_network_workers ../comm/test_workers.c)
 target_link_libraries(test_gpus_network_workers PRIVATE network_cases)
@@ -50,7 +50,7 @@ run_on_simulator(gpus_network_mpi off JITWELD_SIM_GPUS=90,90 JITWELD_SIM_RANKS_P
                  ${MPIEXEC_EXECUTABLE} -n 3 $<TARGET_FILE:test_gpus_network_mpi> usual auto)
 
 add_executable(test_gpus_turns test_turns.c)
-target_link_libraries(test_gpus_turns PRIVATE jitweld_mpi simulator)
+target_link_libraries(test_gpus_turns PRIVATE jitweld_mpi tests::simulator)
 run_on_simulator(gpus_turns off JITWELD_SIM_GPUS=90,61,90,90
                  JITWELD_SIM_EXCLUSIVE=${CMAKE_CURRENT_BINARY_DIR}/exclusive
                  ${MPIEXEC_EXECUTABLE} -n 3 $<TARGET_FILE:test_gpus_turns>)

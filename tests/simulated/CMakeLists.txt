@@ -1,5 +1,5 @@
 # The part of the GPU's suite that also runs on the simulator, and the simulator's own tests.
-# An interpreted element takes some 50 ns there and a kernel a third of a second to compile, so the largest
+# An interpreted element takes tens of ns there and a kernel a third of a second to compile, so the largest
 # cases are skipped, and only tests with few kernels run compiled.
 
 set(one_gpu JITWELD_SIM_GPUS=90)
@@ -46,8 +46,10 @@ simulate(api_linalg off)
 add_executable(test_without_cusolver test_without_cusolver.c)
 target_link_libraries(test_without_cusolver PRIVATE test_support)
 simulate(without_cusolver off JITWELD_SIM_MISSING=libcusolver)
-add_executable(test_little_memory test_little_memory.c)
-target_link_libraries(test_little_memory PRIVATE test_support simulator)
+if(TARGET simulator)
+  add_executable(test_little_memory test_little_memory.c)
+  target_link_libraries(test_little_memory PRIVATE test_support tests::simulator)
+endif()
 simulate(little_memory off JITWELD_SIM_MEMORY_MIB=8)
 simulate(jit_bounds off)
 simulate(jit_training_failures off)
@@ -82,7 +84,7 @@ if(TARGET simulator)
   add_executable(test_simulator_cudnn test_cudnn.c)
   add_executable(test_simulator_cufft test_cufft.c)
   foreach(topic rules calls cudnn cufft)
-    target_link_libraries(test_simulator_${topic} PRIVATE test_support simulator)
+    target_link_libraries(test_simulator_${topic} PRIVATE test_support tests::simulator)
   endforeach()
 endif()
 simulate(simulator_rules off)

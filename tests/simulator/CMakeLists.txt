@@ -11,6 +11,8 @@ if(NOT cudnn_header)
   list(FILTER sources EXCLUDE REGEX "/cudnn\\.c$")
 endif()
 add_library(simulator SHARED ${sources})
+# Tests link it by this name, so one that forgets the builds without CUDA fails when they are configured.
+add_library(tests::simulator ALIAS simulator)
 target_include_directories(simulator PRIVATE . ${PROJECT_SOURCE_DIR}/src INTERFACE ..)
 target_include_directories(simulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} PRIVATE
   $<$<BOOL:${cudnn_header}>:${cudnn_header}>
