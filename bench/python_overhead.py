@@ -5,7 +5,17 @@ import timeit
 
 import jitweld as jw
 
-EXPRESSIONS = ("x + y", "2.0 * x", "jw.exp(x)", "x[1:]", "x.T", "x.reshape(-1)", "x.sum(0)")
+EXPRESSIONS = (
+    "x + y",
+    "2.0 * x",
+    "jw.exp(x)",
+    "x[1:]",
+    "x.T",
+    "x.reshape(-1)",
+    "x.sum(0)",
+    "x @ y",
+    "jw.nn.linear(x, y)",
+)
 CALLS, TRIALS = 100_000, 7
 
 
@@ -16,7 +26,7 @@ def main() -> None:
         trials = timeit.repeat(
             text, number=CALLS, repeat=TRIALS, globals={"jw": jw, "x": x, "y": y}
         )
-        print(f"{text:16}{min(trials) / CALLS * 1e9:6.0f}")
+        print(f"{text:20}{min(trials) / CALLS * 1e9:6.0f}")
 
 
 if __name__ == "__main__":

@@ -73,7 +73,6 @@ def atleast_2d(x: ArrayLike, /) -> Array:
     return with_rank(x, 2)
 
 
-@beside_its_arrays
 def append(x: ArrayLike, /, values: ArrayLike, axis: int | None = None) -> Array:
     """`concat` of two arrays, by default flattened."""
     return concat([x, values], axis)
@@ -143,7 +142,6 @@ def nan_to_num(
     return c.jw_complex(finite(x.real), finite(x.imag)) if x.dtype.kind == "c" else finite(x)
 
 
-@beside_its_arrays
 def percentile(
     x: ArrayLike, /, q: ArrayLike, axis: Axes = None, *, keepdims: bool = False
 ) -> Array:

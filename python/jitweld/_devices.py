@@ -6,7 +6,7 @@ import functools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from . import _c as c
 from . import _native
@@ -74,16 +74,6 @@ def called_on(device_id: int, work: Callable[[], T]) -> T:
         c.jw_use(before)
 
 
-def first_array_in(arguments: tuple[Any, ...]) -> Any:
-    for argument in arguments:
-        if isinstance(argument, _native.Array):
-            return argument
-        for leaf in _native.leaves_like(argument, argument):
-            if isinstance(leaf, _native.Array):
-                return leaf
-    return None
-
-
 def made_on(device: DeviceLike, make: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Calls a function that makes an array from no other."""
     if device is None:
@@ -95,11 +85,14 @@ def made_on(device: DeviceLike, make: Callable[P, T], *args: P.args, **kwargs: P
 
 
 def beside_its_arrays(function: Callable[P, T]) -> Callable[P, T]:
-    """For a function that makes arrays of numbers or lists: they go where its first array is."""
+    """For a function that makes arrays in Python: they go where its first array is.
+
+    One that only passes its arguments to `_c` needs no mark, since the binder places those.
+    """
 
     @functools.wraps(function)
     def placed(*args: P.args, **kwargs: P.kwargs) -> T:
-        first = first_array_in((*args, *kwargs.values()) if kwargs else args)
+        first = _native.first_array_in((args, kwargs))
         if first is None or c.jw_device_of(first) == c.jw_current_device():
             return function(*args, **kwargs)
         return called_on(c.jw_device_of(first), lambda: function(*args, **kwargs))

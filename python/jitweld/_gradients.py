@@ -122,6 +122,7 @@ def grad(
 
 
 def operand_beside(y: Array, given: Any) -> Any:
+    """Outputs may be on several devices, so each seed follows its own."""
     converted = as_operand(given, y)
     return given if converted is None else converted
 

@@ -205,12 +205,15 @@ def diag(x: ArrayLike, /, k: int = 0) -> Array:
 
 
 @beside_its_arrays
+def flattened(arrays: Sequence[ArrayLike]) -> list[Array]:
+    return list(map(ravel, arrays))
+
+
 def concat(arrays: Sequence[ArrayLike], /, axis: int | None = 0) -> Array:
     """Joins arrays along an axis that they have. With None, it flattens them first."""
-    return c.jw_concat(0, list(map(ravel, arrays))) if axis is None else c.jw_concat(axis, arrays)
+    return c.jw_concat(0, flattened(arrays)) if axis is None else c.jw_concat(axis, arrays)
 
 
-@beside_its_arrays
 def stack(arrays: Sequence[ArrayLike], /, axis: int = 0) -> Array:
     """Joins arrays along a new axis."""
     return c.jw_stack(axis, arrays)

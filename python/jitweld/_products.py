@@ -20,18 +20,22 @@ if TYPE_CHECKING:
 __all__ = ["dot", "einsum", "inner", "kron", "matmul", "outer", "tensordot", "vdot", "vecdot"]
 
 
+@beside_its_arrays
+def as_arrays(factors: Sequence[ArrayLike]) -> list[Array]:
+    return [asarray(each) for each in factors]
+
+
 def taking_bools(product: Callable[..., Array], *factors: ArrayLike) -> Array:
     """The library refuses bools, which NumPy multiplies by "and" and adds by "or"."""
     try:
         return product(*factors)
     except TypeError:
-        arrays = [asarray(each) for each in factors]
+        arrays = as_arrays(factors)
         if any(each._code != c.JW_BOOL for each in arrays):
             raise
     return product(*(each.astype("float32") for each in arrays)) > 0
 
 
-@beside_its_arrays
 def matmul(
     x1: ArrayLike, x2: ArrayLike, /, *, dtype: DTypeLike | None = None, allow_tf32: bool = False
 ) -> Array:
@@ -41,7 +45,6 @@ def matmul(
     return taking_bools(lambda a, b: c.jw_matmul_with(a, b, 0, allow_tf32), x1, x2)
 
 
-@beside_its_arrays
 def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[Shape] = 2) -> Array:
     """Sums products over so many last axes of x1 and first of x2, or over two lists of axes."""
     if is_one_number(axes):
@@ -52,7 +55,6 @@ def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[Shape] = 2) 
     return taking_bools(lambda a, b: c.jw_tensordot(a, b, first, second), x1, x2)
 
 
-@beside_its_arrays
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     """Sums conj(x1) * x2 along an axis. The others broadcast."""
     return taking_bools(lambda a, b: c.jw_vecdot(a, b, axis), x1, x2)
@@ -93,7 +95,6 @@ def sums_nothing(subscripts: str) -> bool:
     )
 
 
-@beside_its_arrays
 def einsum(subscripts: str, /, *operands: ArrayLike, optimize: object = True) -> Array:
     """Einstein's summation over up to 8 arrays, in the order that takes the fewest products."""
     if not isinstance(subscripts, str):

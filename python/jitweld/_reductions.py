@@ -164,7 +164,6 @@ def quantile(x: ArrayLike, /, q: ArrayLike, axis: Axes = None, *, keepdims: bool
     return c.jw_quantile(x, over(x, axis, keepdims), q)
 
 
-@beside_its_arrays
 def allclose(
     a: ArrayLike, b: ArrayLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> bool:

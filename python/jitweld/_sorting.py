@@ -101,7 +101,6 @@ def nonzero(x: ArrayLike, /) -> tuple[Array, ...]:
     return tuple(c.jw_nonzero(x))
 
 
-@beside_its_arrays
 def isin(x1: ArrayLike, x2: ArrayLike, /, *, invert: bool = False) -> Array:
     """Whether each element of x1 equals one of x2."""
     found = c.jw_isin(x1, x2)

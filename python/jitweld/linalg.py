@@ -319,7 +319,6 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     return c.jw_cross(x1, x2, axis)
 
 
-@beside_its_arrays
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """The matrix of each element of one vector times each of another."""
     return taking_bools(c.jw_outer, x1, x2)

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Literal
 from . import _c as c
 from ._array import Array
 from ._creation import as_tuple
-from ._devices import beside_its_arrays
 from ._dtypes import code_of
 from ._errors import choose
 from ._optimisers import SGD, AdamW, clip_by_global_norm
@@ -48,7 +47,6 @@ __all__ = [
 ]
 
 
-@beside_its_arrays
 def linear(x: Array, weight: Array, bias: Array | None = None) -> Array:
     """x @ weight.T + bias."""
     return c.jw_linear(x, weight, bias)
@@ -80,7 +78,6 @@ def one_hot(indices: ArrayLike, classes: int, dtype: DTypeLike = float) -> Array
     return c.jw_one_hot(indices, classes, code_of(dtype))
 
 
-@beside_its_arrays
 def rotary(
     x: Array, positions: ArrayLike = 0, *, base: float = 10000, interleaved: bool = False
 ) -> Array:
@@ -92,7 +89,6 @@ def rotary(
     return c.jw_rotary(x, positions, pairing, base)
 
 
-@beside_its_arrays
 def attention(
     queries: Array,
     keys: Array,
@@ -116,7 +112,6 @@ def attention(
 # ---- Norms
 
 
-@beside_its_arrays
 def layer_norm(
     x: Array,
     weight: Array | None = None,
@@ -129,13 +124,11 @@ def layer_norm(
     return c.jw_layer_norm(x, (axis, False), weight, bias, eps)
 
 
-@beside_its_arrays
 def rms_norm(x: Array, weight: Array | None = None, *, axis: Axes = -1, eps: float = 1e-5) -> Array:
     """x / sqrt(mean of squares + eps) * weight."""
     return c.jw_rms_norm(x, (axis, False), weight, eps)
 
 
-@beside_its_arrays
 def group_norm(
     x: Array,
     groups: int,
@@ -148,7 +141,6 @@ def group_norm(
     return c.jw_group_norm(x, groups, weight, bias, eps)
 
 
-@beside_its_arrays
 def batch_norm(
     x: Array,
     mean: Array | None = None,
@@ -190,7 +182,6 @@ def log_softmax(x: ArrayLike, /, axis: Axes = -1) -> Array:
     return c.jw_log_softmax(x, (axis, False))
 
 
-@beside_its_arrays
 def cross_entropy(
     logits: Array,
     labels: ArrayLike,
@@ -253,7 +244,6 @@ def _with_bias(y: Array, bias: Array | None, rank: int) -> Array:
     return (y + bias.reshape(-1, *[1] * rank)).astype(y.dtype, copy=False)
 
 
-@beside_its_arrays
 def conv(
     x: Array,
     filters: Array,
@@ -272,7 +262,6 @@ def conv(
     return _with_bias(function(x, filters, *moves, _groups(groups), (), allow_tf32), bias, rank)
 
 
-@beside_its_arrays
 def conv_transpose(
     x: Array,
     filters: Array,

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from . import _c as c
 from ._creation import as_tuple, asarray, is_one_number
-from ._devices import beside_its_arrays
 from ._errors import choose
 
 if TYPE_CHECKING:
@@ -59,7 +58,6 @@ def _options(mode: Mode, edge: Edge, fill: float) -> tuple[int, int, float]:
     return choose("mode", mode, _MODES), choose("edge", edge, _EDGES), fill
 
 
-@beside_its_arrays
 def convolve(
     x: ArrayLike,
     filter: ArrayLike,
@@ -73,7 +71,6 @@ def convolve(
     return c.jw_convolve(x, filter, *_options(mode, edge, fill))
 
 
-@beside_its_arrays
 def correlate(
     x: ArrayLike,
     filter: ArrayLike,
@@ -87,7 +84,6 @@ def correlate(
     return c.jw_correlate(x, filter, *_options(mode, edge, fill))
 
 
-@beside_its_arrays
 def convolve_separable(
     x: ArrayLike,
     vectors: Sequence[ArrayLike],
@@ -101,7 +97,6 @@ def convolve_separable(
     return c.jw_convolve_separable(x, vectors, *_options(mode, edge, fill))
 
 
-@beside_its_arrays
 def correlate_separable(
     x: ArrayLike,
     vectors: Sequence[ArrayLike],
@@ -136,7 +131,6 @@ def maximum_filter(
     return c.jw_maximum_filter(x, _lengths(x, window), *_options(mode, edge, fill))
 
 
-@beside_its_arrays
 def interpolate(
     x: ArrayLike,
     coordinates: Sequence[ArrayLike],

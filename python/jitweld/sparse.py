@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _c as c
 from ._creation import asarray
-from ._devices import Device, beside_its_arrays, id_of, made_on
+from ._devices import Device, id_of, made_on
 
 if TYPE_CHECKING:
     from ._array import Array
@@ -88,7 +88,6 @@ class CSR:
         return f"CSR(shape={self.shape}, nnz={self.nnz}, dtype={self.dtype})"
 
 
-@beside_its_arrays
 def from_triplets(
     data: ArrayLike, rows: ArrayLike, columns: ArrayLike, /, shape: tuple[int, int]
 ) -> CSR:
@@ -96,7 +95,6 @@ def from_triplets(
     return CSR(c.jw_sparse_from_triplets(*shape, rows, columns, data))
 
 
-@beside_its_arrays
 def from_csr(
     data: ArrayLike, indices: ArrayLike, indptr: ArrayLike, /, shape: tuple[int, int]
 ) -> CSR:

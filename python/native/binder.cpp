@@ -2,6 +2,8 @@
 
 #include <deque>
 
+#include "parts.hpp"
+
 namespace jitweld
 {
 
@@ -15,9 +17,22 @@ nb::object checked(PyObject *made)
     return nb::steal(made);
 }
 
-Value value_unless_none(nb::handle given)
+nb::object first_array_beside(const Argument &given)
 {
-    return given.is_none() ? Value(jw_array{}) : value_of(given);
+    nb::object found = nb::none();
+    for (size_t i = 0; i < given.call_size && found.is_none(); i++)
+        found = first_array_in(given.call[i]);
+    return found;
+}
+
+/* `given` is the argument itself, or one of its items. */
+Value value_unless_none(nb::handle given, const Argument &within)
+{
+    if (given.is_none())
+        return Value(jw_array{});
+    if (Value known = known_value(given))
+        return known;
+    return value_of(given, first_array_beside(within));
 }
 
 /* An array, ours or NumPy's, is one length if it has no axes. */
@@ -106,12 +121,15 @@ Parameter<jw_axes>::Parameter(nb::handle given) : value(jw_all_axes())
     value = along(axes.size(), axes.data());
 }
 
-Parameter<jw_array>::Parameter(nb::handle given) : held(value_unless_none(given)), value(*held) {}
+Parameter<jw_array>::Parameter(const Argument &given)
+    : held(value_unless_none(given, given)), value(*held)
+{
+}
 
-Parameter<Arrays>::Parameter(nb::handle given)
+Parameter<Arrays>::Parameter(const Argument &given)
 {
     for (nb::handle each : given)
-        value.push_back(*held.emplace_back(value_unless_none(each)));
+        value.push_back(*held.emplace_back(value_unless_none(each, given)));
 }
 
 Parameter<jw_sparse>::Parameter(nb::handle given)

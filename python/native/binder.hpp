@@ -16,10 +16,23 @@ namespace jitweld
 using Arrays = std::vector<jw_array>;
 using Integers = std::vector<int64_t>;
 using Texts = std::vector<const char *>;
+using Arguments = PyObject *const *;
 
 struct Memory {
     void *data;
     size_t bytes;
+};
+
+/* An argument that knows the others of its call. If it has to be uploaded, it goes to the device of
+ * the first array among them. */
+struct Argument : nb::handle {
+    explicit Argument(nb::handle alone) : nb::handle(alone) {}
+    Argument(Arguments all, size_t count, size_t place)
+        : nb::handle(all[place]), call(all), call_size(count)
+    {
+    }
+    Arguments call = nullptr;
+    size_t call_size = 0;
 };
 
 int64_t integer_from(nb::handle given, int64_t least, int64_t most);
@@ -58,14 +71,15 @@ PLAIN_PARAMETER(jw_history, "int");
 
 template <> struct Parameter<jw_array> {
     static constexpr auto name = "ArrayLike | None";
-    explicit Parameter(nb::handle given);
+    explicit Parameter(const Argument &given);
     Value held;
     jw_array value;
 };
 
 template <> struct Parameter<Arrays> {
     static constexpr auto name = "Sequence[ArrayLike | None]";
-    explicit Parameter(nb::handle given);
+    explicit Parameter(const Argument &given);
+    explicit Parameter(nb::handle given) : Parameter(Argument(given)) {}
     std::vector<Value> held;
     Arrays value;
 };
@@ -139,7 +153,6 @@ template <> struct Result<char **> {
 /* ---- Functions ---- */
 
 using Erased = void (*)();
-using Arguments = PyObject *const *;
 using Invoker = nb::object (*)(Erased function, Arguments given);
 
 /* The first of the types is the result's. */
@@ -151,7 +164,7 @@ nb::object invoke(Made (*function)(Taken...), [[maybe_unused]] Arguments given,
                   std::index_sequence<places...>)
 {
     std::tuple<Parameter<std::decay_t<Taken>>...> taken{
-        Parameter<std::decay_t<Taken>>(given[places])...};
+        Parameter<std::decay_t<Taken>>(Argument(given, sizeof...(Taken), places))...};
     return in_stay([&] { return function(std::get<places>(taken).value...); },
                    [](Made made) { return Result<Made>{std::move(made)}; })
         .convert();

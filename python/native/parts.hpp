@@ -20,6 +20,7 @@ void add_operators(Slots &slots);
 void add_subscripts(Slots &slots);
 
 nb::object transposed(nb::handle x);
+nb::object first_array_in(nb::handle tree); /* or None */
 
 /* The mask that some of the operands have pending, if the others are scalars. Else null. */
 Value mask_in_common(const nb::handle *operands, size_t count);

@@ -89,10 +89,24 @@ nb::object with_leaves(nb::handle model, nb::handle leaves)
 
 } // namespace
 
+nb::object first_array_in(nb::handle tree)
+{
+    if (!is_dict(tree) && !is_sequence(tree))
+        return Array::of(tree) ? nb::borrow(tree) : nb::none();
+    Descent descent;
+    for (nb::handle branch : tree) {
+        nb::object found = first_array_in(is_dict(tree) ? nb::object(tree[branch]) : branch);
+        if (!found.is_none())
+            return found;
+    }
+    return nb::none();
+}
+
 void bind_trees(nb::module_ &native)
 {
     native.def("leaves_like", leaves_like, nb::arg().none(), nb::arg().none())
-        .def("with_leaves", with_leaves, nb::arg().none(), nb::arg());
+        .def("with_leaves", with_leaves, nb::arg().none(), nb::arg())
+        .def("first_array_in", first_array_in, nb::arg().none());
 }
 
 } // namespace jitweld

@@ -44,6 +44,8 @@ Value weak_integer(nb::handle given, nb::handle beside)
     return weak_float(PyLong_AsDouble(given.ptr()));
 }
 
+} // namespace
+
 Value known_value(nb::handle given, nb::handle beside)
 {
     PyObject *object = given.ptr();
@@ -60,8 +62,6 @@ Value known_value(nb::handle given, nb::handle beside)
     double re = PyComplex_RealAsDouble(object), im = PyComplex_ImagAsDouble(object);
     return weak_scalar([=] { return jw_copy(jw_complex_literal(re, im)); });
 }
-
-} // namespace
 
 Value value_or_null(nb::handle given, nb::handle beside)
 {

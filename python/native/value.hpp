@@ -77,8 +77,10 @@ inline bool have_one_shape(jw_array a, jw_array b)
     return std::equal(first.dim, first.dim + first.rank, second.dim, second.dim + second.rank);
 }
 
-/* An array, or a number as a weak scalar. Null for an object that is neither, and cannot become
- * one. What has to be uploaded goes to the device of the array `beside`. */
+/* An array, or a number as a weak scalar. Null for any other object. */
+Value known_value(nb::handle given, nb::handle beside = {});
+
+/* The same, but lists and NumPy's arrays are uploaded, to the device of the array `beside`. */
 Value value_or_null(nb::handle given, nb::handle beside = {});
 Value value_of(nb::handle given, nb::handle beside = {}); /* which raises TypeError instead */
 
