@@ -14,6 +14,9 @@ unsigned simulator_contexts(void);
  */
 void simulator_spoil_captures(bool spoils);
 
+/* While this is on, cuSOLVER reports that each of its iterations did not converge. */
+void simulator_stall_iterations(bool stalls);
+
 typedef enum {
     NETWORK_WORKS,
     NETWORK_BREAKS, /* a transfer hangs until ncclCommAbort, and ncclCommGetAsyncError reports it */

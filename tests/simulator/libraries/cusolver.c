@@ -9,6 +9,7 @@
 
 #include "libraries/cublas.h"
 #include "libraries/elements.h"
+#include "simulator.h"
 
 /* ---- Handles ---- */
 
@@ -124,6 +125,10 @@ static void use_rooms(const problem *self)
         memset(self->host_room, 0xee, HOST_ROOM_BYTES);
 }
 
+static _Atomic bool stalls_iterations;
+
+void simulator_stall_iterations(bool stalls) { stalls_iterations = stalls; }
+
 static void work_out(void *details)
 {
     problem *self = details;
@@ -142,7 +147,7 @@ static void work_out(void *details)
     int status = self->solve(self);
     if (self->status) {
         check_access(self->context, self->status, sizeof *self->status);
-        *self->status = status;
+        *self->status = self->iterates && stalls_iterations ? 1 : status;
     }
     for (size_t i = 0; i < COUNT(written); i++) {
         exchange_with_copy(written[i], false);
