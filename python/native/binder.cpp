@@ -17,14 +17,6 @@ nb::object checked(PyObject *made)
     return nb::steal(made);
 }
 
-nb::object first_array_beside(const Argument &given)
-{
-    nb::object found = nb::none();
-    for (size_t i = 0; i < given.call_size && found.is_none(); i++)
-        found = first_array_in(given.call[i]);
-    return found;
-}
-
 /* `given` is the argument itself, or one of its items. */
 Value value_unless_none(nb::handle given, const Argument &within)
 {
@@ -32,7 +24,7 @@ Value value_unless_none(nb::handle given, const Argument &within)
         return Value(jw_array{});
     if (Value known = known_value(given))
         return known;
-    return value_of(given, first_array_beside(within));
+    return value_of(given, within.first_array());
 }
 
 /* An array, ours or NumPy's, is one length if it has no axes. */
@@ -45,6 +37,16 @@ bool is_one_length(nb::handle given)
 }
 
 } // namespace
+
+nb::handle Argument::first_array() const
+{
+    if (found.is_valid())
+        return found;
+    found = nb::none();
+    for (size_t i = 0; i < call_size && found.is_none(); i++)
+        found = first_array_in(call[i]);
+    return found;
+}
 
 int64_t integer_from(nb::handle given, int64_t least, int64_t most)
 {

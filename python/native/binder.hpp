@@ -25,14 +25,22 @@ struct Memory {
 
 /* An argument that knows the others of its call. If it has to be uploaded, it goes to the device of
  * the first array among them. */
-struct Argument : nb::handle {
+class Argument : public nb::handle
+{
+  public:
     explicit Argument(nb::handle alone) : nb::handle(alone) {}
     Argument(Arguments all, size_t count, size_t place)
         : nb::handle(all[place]), call(all), call_size(count)
     {
     }
+
+    /* Or None. It is sought only once, though each item of a long list may ask. */
+    nb::handle first_array() const;
+
+  private:
     Arguments call = nullptr;
     size_t call_size = 0;
+    mutable nb::object found;
 };
 
 int64_t integer_from(nb::handle given, int64_t least, int64_t most);

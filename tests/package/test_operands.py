@@ -49,3 +49,17 @@ def test_an_array_gives_a_shape(xp):
     assert x.reshape(2, 2).reshape(xp.asarray(4)).shape == (4,)
     assert jw.ones(xp.asarray([3, 1])).shape == (3, 1)
     assert jw.ones(xp.asarray(3)).shape == (3,)
+
+
+def test_a_list_of_lists_is_walked_no_more_often_for_being_longer():
+    class Rows(list):
+        walks = 0
+
+        def __iter__(self):
+            self.walks += 1
+            return super().__iter__()
+
+    few, many = (Rows([[1.0, 2.0]] * count) for count in (2, 50))
+    assert jw.stack(few).tolist() == [[1, 2]] * 2
+    assert jw.stack(many).tolist() == [[1, 2]] * 50
+    assert many.walks == few.walks > 0
