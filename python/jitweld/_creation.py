@@ -167,6 +167,11 @@ def astype(
     return x.copy() if copy else x
 
 
+@beside_its_arrays
+def as_arrays(given: Sequence[ArrayLike]) -> list[Array]:
+    return [asarray(each) for each in given]
+
+
 def as_floats(x: ArrayLike) -> Array:
     x = asarray(x)
     return x.astype(float) if x.dtype.kind in "biu" else x

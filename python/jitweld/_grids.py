@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._creation import arange, as_tuple, asarray, linspace, meshgrid
-from ._devices import beside_its_arrays
+from ._creation import arange, as_arrays, as_tuple, asarray, linspace, meshgrid
 from ._indexing import check_target
 from ._manipulation import stack
 from ._sorting import nonzero
@@ -65,10 +64,9 @@ def indices(dimensions: Sequence[int], dtype: DTypeLike = int, sparse: bool = Fa
     return _spread([arange(length, dtype=dtype) for length in dimensions], sparse)
 
 
-@beside_its_arrays
 def ix_(*vectors: ArrayLike) -> tuple[Array, ...]:
     """A key that takes every combination of these indices, or masks."""
-    given = [asarray(each) for each in vectors]
+    given = as_arrays(vectors)
     if any(each.ndim != 1 for each in given):
         raise ValueError("ix_ takes vectors")
     lines = [nonzero(each)[0] if each.dtype == bool else each for each in given]

@@ -13,7 +13,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from . import _c as c
 from . import _native
-from ._creation import as_tuple, asarray, is_one_number
+from ._creation import as_arrays, as_tuple, asarray, is_one_number
 from ._devices import beside_its_arrays
 from ._errors import choose
 
@@ -180,10 +180,9 @@ def broadcast_to(x: ArrayLike, /, shape: Shape) -> Array:
     return _native.broadcast(x, as_tuple(shape))
 
 
-@beside_its_arrays
 def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:
     """Read-only views of the arrays, in the shape that they have in common."""
-    given = [asarray(each) for each in arrays]
+    given = as_arrays(arrays)
     shape = broadcast_shapes(*(each.shape for each in given))
     return tuple(_native.broadcast(each, shape) for each in given)
 

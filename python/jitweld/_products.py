@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from . import _c as c
 from . import _native
-from ._creation import as_tuple, asarray, is_one_number
+from ._creation import as_arrays, as_tuple, asarray, is_one_number
 from ._devices import beside_its_arrays
 from ._dtypes import code_of
 from ._manipulation import ravel, with_rank
@@ -18,11 +18,6 @@ if TYPE_CHECKING:
     from ._types import ArrayLike, DTypeLike, Shape
 
 __all__ = ["dot", "einsum", "inner", "kron", "matmul", "outer", "tensordot", "vdot", "vecdot"]
-
-
-@beside_its_arrays
-def as_arrays(factors: Sequence[ArrayLike]) -> list[Array]:
-    return [asarray(each) for each in factors]
 
 
 def taking_bools(product: Callable[..., Array], *factors: ArrayLike) -> Array:
