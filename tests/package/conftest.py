@@ -10,10 +10,18 @@ os.environ["SCIPY_ARRAY_API"] = "1"
 
 import jitweld as jw
 
+SKIPPED = 77  # the exit status that CTest shows as a skip
+
 
 def pytest_sessionstart(session):
     if os.environ.get("JITWELD_DEVICE", "cpu") != "cpu" and len(jw.devices()) == 1:
-        pytest.exit("skipped: there is no GPU", returncode=77)
+        pytest.exit("skipped: there is no GPU", returncode=SKIPPED)
+
+
+def pytest_sessionfinish(session, exitstatus):
+    outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats
+    if exitstatus == pytest.ExitCode.OK and "skipped" in outcomes and "passed" not in outcomes:
+        session.exitstatus = SKIPPED
 
 
 @pytest.fixture(autouse=True)
