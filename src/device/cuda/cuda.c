@@ -77,6 +77,7 @@ static jw_status cuda_prepare(stream *self, library_set one)
     begin_starting_threads(&callers);
     hold_off_captures();
     jw_status status = prepare_library(self, one);
+    status = status == JW_OK ? await_library_uploads(self) : status;
     allow_captures();
     end_starting_threads(&callers);
     return status;

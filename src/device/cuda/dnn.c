@@ -7,6 +7,7 @@
 #include "device/cuda/capture.h"
 #include "device/cuda/dnn_plans.h"
 #include "device/cuda/routines.h"
+#include "device/cuda/streams.h"
 
 void dnn_anticipate(void) { anticipate_library(&dnn_library); }
 
@@ -63,7 +64,7 @@ static int place_for(const dnn_session *self, const convolution_shape *shape, u6
 
 /* cuDNN does not promise that a recorded graph can outlive a plan. Counting one that is dropped as
  * freed memory retires those graphs; see replay.c. */
-static jw_status find_plan(dnn_session *self, gpu *state, const convolution_shape *shape,
+static jw_status find_plan(dnn_session *self, stream *on, const convolution_shape *shape,
                            const dnn_plan **found)
 {
     bool is_kept;
@@ -71,10 +72,11 @@ static jw_status find_plan(dnn_session *self, gpu *state, const convolution_shap
     int place = place_for(self, shape, hash, &is_kept);
     kept_plan *kept = &self->plans[place];
     if (!is_kept) {
-        state->frees += kept->plan.descriptor != NULL;
+        ((gpu *)on->device->state)->frees += kept->plan.descriptor != NULL;
         self->labels[place].last_use = 0;
         dnn_destroy_plan(&kept->plan);
         TRY(dnn_make_plan(self->handle, shape, &kept->plan));
+        TRY(await_library_uploads(on));
         kept->shape = *shape;
     }
     self->labels[place].hash = hash;
@@ -126,7 +128,7 @@ jw_status dnn_measure_convolution(stream *self, const convolution *work, size_t 
     TRY(bind_gpu(self->device));
     hold_off_captures(); /* making a plan may load kernels */
     pthread_mutex_lock(&session->lock);
-    jw_status status = find_plan(session, self->device->state, &work->shape, &plan);
+    jw_status status = find_plan(session, self, &work->shape, &plan);
     if (status == JW_OK && plan->descriptor) {
         *workspace_bytes = plan->workspace_bytes;
         for (int which = 0; which < 3; which++)
@@ -145,7 +147,7 @@ jw_status dnn_convolve(stream *self, const convolution *work)
         return routines_convolve(self, work);
     TRY(bind_gpu(self->device));
     pthread_mutex_lock(&session->lock);
-    jw_status status = find_plan(session, self->device->state, &work->shape, &plan);
+    jw_status status = find_plan(session, self, &work->shape, &plan);
     if (status == JW_OK)
         status = plan->descriptor ? run_aligned(self, session->handle, plan, *work)
                                   : routines_convolve(self, work);

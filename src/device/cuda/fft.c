@@ -22,14 +22,18 @@ static struct {
     FFT_CALLS(AS_POINTER)
 } fft;
 
-#define FFT(call, ...)                                                                       \
-    do {                                                                                     \
-        cufftResult result_ = fft.call(__VA_ARGS__);                                         \
-        if (result_ == CUFFT_ALLOC_FAILED)                                                   \
-            return fail(JW_ERR_MEMORY, "cuFFT is out of memory");                            \
-        if (result_ != CUFFT_SUCCESS)                                                        \
-            return fail(JW_ERR_DEVICE, #call " failed with cuFFT's error %d", (int)result_); \
-    } while (0)
+/* Only some shortages of memory are reported as such. */
+static jw_status outcome(cufftResult result, const char *call)
+{
+    if (result == CUFFT_SUCCESS)
+        return JW_OK;
+    if (result == CUFFT_ALLOC_FAILED)
+        return fail(JW_ERR_MEMORY, "cuFFT is out of memory");
+    return fail(JW_ERR_DEVICE, "%s failed with cuFFT's error %d%s", call, (int)result,
+                result == CUFFT_INTERNAL_ERROR ? "; the GPU may be out of memory" : "");
+}
+
+#define FFT(call, ...) TRY(outcome(fft.call(__VA_ARGS__), #call))
 
 static bool bind_calls(void *handle)
 {
@@ -78,10 +82,11 @@ static jw_status describe_plan(fft_plan *self, const fourier_shape *shape)
     return JW_OK;
 }
 
-static jw_status create_plan(fft_plan *self, const fourier_shape *shape)
+static jw_status create_plan(fft_plan *self, const stream *on, const fourier_shape *shape)
 {
     FFT(cufftCreate, &self->handle);
     jw_status status = describe_plan(self, shape);
+    status = status == JW_OK ? await_library_uploads(on) : status;
     if (status != JW_OK)
         fft.cufftDestroy(self->handle);
     return status;
@@ -101,7 +106,7 @@ static jw_status fft_make_plan(stream *self, const fourier_shape *shape, void **
     heritage callers;
     begin_starting_threads(&callers);
     hold_off_captures();
-    jw_status status = create_plan(made, shape);
+    jw_status status = create_plan(made, self, shape);
     allow_captures();
     end_starting_threads(&callers);
     if (status != JW_OK)

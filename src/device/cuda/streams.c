@@ -40,6 +40,13 @@ jw_status cuda_wait(stream *self)
     return JW_OK;
 }
 
+jw_status await_library_uploads(const stream *self)
+{
+    TRY(bind_gpu(self->device));
+    CUDA(cuStreamSynchronize, CU_STREAM_LEGACY);
+    return JW_OK;
+}
+
 bool cuda_wait_until(stream *self, int64_t deadline)
 {
     for (int64_t start = time_now(); !cuda_is_idle(self); pause_polling(start))

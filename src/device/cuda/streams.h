@@ -15,6 +15,10 @@ jw_status cuda_call_on_host(stream *self, void (*call)(void *), void *context);
 jw_status cuda_signal(stream *self, atomic_uint *count, u32 value);
 jw_status cuda_await_signal(stream *self, atomic_uint *count, u32 value);
 
+/* NVIDIA's libraries may upload the tables of a new handle or plan by the default stream, and
+ * return before those arrive. Our streams do not follow that one, so call this after making one. */
+jw_status await_library_uploads(const stream *self);
+
 jw_status cuda_place_mark(mark *self);
 jw_status cuda_follow_mark(stream *self, const mark *leader);
 jw_status cuda_query_mark(const mark *self, bool *reached);

@@ -21,7 +21,7 @@ typedef struct {
     tag tag;
     CUcontext context;
     CUstream stream;
-    bool allocates;
+    bool allocates, has_tables;
     void *work_area;
     cudaDataType part;
     int rank;
@@ -90,6 +90,9 @@ static void lay_out(const fft_plan *self, side *of, const long long *embedding)
              "padded axes are not simulated");
 }
 
+/* As on a GPU, they go by the default stream, and may arrive after the plan is made. */
+static void receive_tables(void *plan) { plans[*(cufftHandle *)plan].has_tables = true; }
+
 cufftResult cufftMakePlanMany64(cufftHandle plan, int rank, long long *n, long long *inembed,
                                 long long istride, long long idist, long long *onembed,
                                 long long ostride, long long odist, cufftType type, long long batch,
@@ -111,6 +114,7 @@ cufftResult cufftMakePlanMany64(cufftHandle plan, int rank, long long *n, long l
     self->output = (side){type == CUFFT_C2R || type == CUFFT_Z2D, ostride, odist};
     lay_out(self, &self->input, inembed);
     lay_out(self, &self->output, onembed);
+    submit(self->context->legacy_stream, __func__, receive_tables, &plan, sizeof plan);
     *workSize = WORK_BYTES;
     return CUFFT_SUCCESS;
 }
@@ -224,6 +228,7 @@ static void execute(void *details)
     const execution *work = details;
     const fft_plan *self = work->plan;
     RULE(self->tag == FFT_PLAN, "the plan was destroyed while work or a graph still used it");
+    RULE(self->has_tables, "the plan ran before its tables had arrived");
     check_access(self->context, work->input, bytes_of(self, self->input));
     check_access(self->context, work->output, bytes_of(self, self->output));
     check_access(self->context, work->work_area, WORK_BYTES);
