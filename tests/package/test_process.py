@@ -27,16 +27,16 @@ def test_threads_write_to_one_array_and_lose_nothing():
 
 def test_other_threads_run_while_one_waits(run_python):
     script = """if True:
-        import sys, threading, jitweld as jw
+        import sys, threading, time, jitweld as jw
         x, go, seen = jw.arange(4000.0), threading.Event(), []
         jw.eval(x)
         other = threading.Thread(target=lambda: go.wait() and seen.append(1))
         other.start()
         sys.setswitchinterval(1000)
         go.set()
-        for _ in range(100):
-            if not seen:
-                jw.eval(jw.sin(x[:, None] * x).sum())
+        patience = time.monotonic() + 60  # a busy machine may be slow to schedule the other
+        while not seen and time.monotonic() < patience:
+            float(jw.sin(x[:, None] * x).sum())
         print(seen)"""
     assert run_python("-c", script) == "[1]\n"
 
