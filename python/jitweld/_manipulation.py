@@ -203,14 +203,11 @@ def diag(x: ArrayLike, /, k: int = 0) -> Array:
     return c.jw_from_diagonal(x, k) if x.ndim == 1 else diagonal(x, k)
 
 
-@beside_its_arrays
-def flattened(arrays: Sequence[ArrayLike]) -> list[Array]:
-    return list(map(ravel, arrays))
-
-
 def concat(arrays: Sequence[ArrayLike], /, axis: int | None = 0) -> Array:
     """Joins arrays along an axis that they have. With None, it flattens them first."""
-    return c.jw_concat(0, flattened(arrays)) if axis is None else c.jw_concat(axis, arrays)
+    if axis is None:
+        return c.jw_concat(0, list(map(ravel, as_arrays(arrays))))
+    return c.jw_concat(axis, arrays)
 
 
 def stack(arrays: Sequence[ArrayLike], /, axis: int = 0) -> Array:
